@@ -1,0 +1,1 @@
+"""A manifest as typed records, and splits of its participants."""

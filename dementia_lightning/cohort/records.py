@@ -1,0 +1,78 @@
+"""What a manifest's rows become."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+Subject = Literal["left", "right"] | tuple[float, float]
+"""Which person to follow, as a player shows the picture. A point is in shares of its size."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file and the way to read it: everything in a row that changes its samples.
+
+    Attributes:
+        path: A video, a keypoint file or folder, or a trajectory image.
+        start: Seconds from the first frame at which the part to use begins.
+        end: Seconds from the first frame at which it ends.
+        subject: The person to follow when several are in view.
+        mirrored: Whether the picture is a mirror image, as from a selfie camera.
+        fps: The frame rate of keypoints that carry no time.
+    """
+
+    path: Path
+    start: float | None = None
+    end: float | None = None
+    subject: Subject | None = None
+    mirrored: bool = False
+    fps: float | None = None
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One row of a manifest.
+
+    Attributes:
+        source: What to read.
+        name: The recording as the results name it, unique within its manifest.
+        where: The row for a message, such as `cohort.xlsx, row 7`.
+        participant: The id as typed.
+        label: 1 for the positive class, 0 for the negative, `None` if there is none.
+        age: In years.
+        sex: `female`, `male`, another word in lower case, or empty.
+        site: As typed, or empty.
+        visit: As typed, or empty.
+    """
+
+    source: Source
+    name: str
+    where: str
+    participant: str = ""
+    label: int | None = None
+    age: float | None = None
+    sex: str = ""
+    site: str = ""
+    visit: str = ""
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """A manifest's recordings, sorted by participant and name.
+
+    Attributes:
+        recordings: The rows in use.
+        negative_label: The name of class 0.
+        positive_label: The name of class 1.
+        notes: Sentences that count the rows which were left out, and why.
+    """
+
+    recordings: tuple[Recording, ...]
+    negative_label: str = ""
+    positive_label: str = ""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def labels(self) -> dict[str, int]:
+        """Each labelled participant's class."""
+        return {r.participant: r.label for r in self.recordings if r.label is not None}

@@ -1,0 +1,37 @@
+"""The error that a user can mend."""
+
+from collections.abc import Collection, Sequence
+from difflib import get_close_matches
+
+
+class UserError(Exception):
+    """A mistake in a file or setting. The message names the cause and the remedy."""
+
+
+def refuse(problems: Sequence[str]) -> None:
+    """Raise every problem at once, if there is any."""
+    if problems:
+        raise UserError("\n".join(problems))
+
+
+def suggestion(typed: str, known: Collection[str]) -> str:
+    """A sentence with the nearest of the known words, or with all of them."""
+    nearest = get_close_matches(typed, list(known), n=1)
+    return f'Did you mean "{nearest[0]}"?' if nearest else f"Choose from: {', '.join(known)}."
+
+
+def require_choice(key: str, value: object, known: Collection[str]) -> None:
+    """Refuse a setting that is not one of the known words."""
+    if not isinstance(value, str) or value not in known:
+        raise UserError(f'{key} cannot be "{value}". {suggestion(str(value), known)}')
+
+
+def require_number(
+    key: str, value: object, low: float, high: float = float("inf"), *, whole: bool = False
+) -> None:
+    """Refuse a setting that is not a number from `low` to `high`."""
+    is_number = isinstance(value, int) or (isinstance(value, float) and not whole)
+    if isinstance(value, bool) or not is_number or not low <= float(str(value)) <= high:
+        bounds = f"of at least {low:g}" if high == float("inf") else f"from {low:g} to {high:g}"
+        kind = "a whole number" if whole else "a number"
+        raise UserError(f'{key} cannot be "{value}". Give {kind} {bounds}.')

@@ -1,0 +1,1 @@
+"""Prediction tables as votes, metrics, intervals and comparisons."""

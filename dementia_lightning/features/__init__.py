@@ -1,0 +1,1 @@
+"""A recording as samples, each a set of named views."""

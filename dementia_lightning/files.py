@@ -1,0 +1,81 @@
+"""Writing files so that a crash leaves the old one or the new one, and text stays text."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+# A spreadsheet runs a cell that starts with one of these. The quote is here so that it round-trips.
+_FORMULA_START = ("=", "+", "-", "@", "\t", "\r", "'")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary path that becomes `path` when the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
+    try:
+        yield temporary
+        with temporary.open("rb") as written:
+            os.fsync(written.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 atomically."""
+    with replacing(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, value: Any) -> None:
+    """Write strict JSON atomically: what is undefined must be `None`, not NaN."""
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def _as_text(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_START) else cell
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    """A table as CSV, with a quote before any text that a spreadsheet would run."""
+    text = table.select_dtypes(exclude=["number", "bool"])
+    safe = table.assign(**{name: text[name].astype(object).map(_as_text) for name in text})
+    return str(safe.to_csv(index=False, lineterminator="\n"))
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    """Write `csv_text` atomically."""
+    write_text(path, csv_text(table))
+
+
+def read_csv(path: Path, text: tuple[str, ...]) -> pd.DataFrame:
+    """Read what `write_csv` wrote. The columns in `text` stay text: `007` and `NA` are ids."""
+    table = pd.read_csv(
+        path,
+        dtype=dict.fromkeys(text, str),
+        keep_default_na=False,
+        na_values=[""],
+        float_precision="round_trip",
+    )
+    return table.assign(
+        **{name: table[name].fillna("").str.removeprefix("'") for name in text if name in table}
+    )
+
+
+def fingerprint(value: Any) -> str:
+    """A stable hash of plain data."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def checksum(path: Path) -> str:
+    """The SHA-256 of a file."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

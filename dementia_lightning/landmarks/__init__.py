@@ -1,0 +1,1 @@
+"""Faces and poses: the models, following one person, and keypoint files."""

@@ -1,0 +1,53 @@
+"""One person's upper body over time, whatever file or model it came from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+JOINTS = (
+    "nose",
+    "neck",
+    "right_shoulder",
+    "right_elbow",
+    "right_wrist",
+    "left_shoulder",
+    "left_elbow",
+    "left_wrist",
+    "right_hip",
+    "left_hip",
+    "right_eye",
+    "left_eye",
+    "right_ear",
+    "left_ear",
+)
+FACE_POINTS = ("nose_tip", "right_brow", "left_brow", "upper_lip", "lower_lip")
+"""The middle of each brow, and of each lip's inner edge."""
+
+
+@dataclass(frozen=True)
+class Keypoints:
+    """Positions in square pixels, x right and y down, with NaN for what was not seen.
+
+    Left and right are the person's own. The source's `start`, `end`, `subject` and `mirrored`
+    have been applied.
+
+    Attributes:
+        times: `(T,)` seconds from the recording's first frame, increasing.
+        body: `(T, len(JOINTS), 2)`.
+        face: `(T, len(FACE_POINTS), 2)`, or `None` if the recording has no face points.
+        format: The kind of file.
+        width: Of the picture, where the file says.
+        height: Likewise.
+    """
+
+    times: NDArray[np.float64]
+    body: NDArray[np.float32]
+    face: NDArray[np.float32] | None
+    format: str
+    width: int | None = None
+    height: int | None = None
+
+    def joint(self, name: str) -> NDArray[np.float32]:
+        """One joint's `(T, 2)` positions."""
+        return self.body[:, JOINTS.index(name)]

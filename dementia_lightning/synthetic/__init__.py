@@ -1,0 +1,1 @@
+"""Made-up cohorts, written as real files. They are never clinical evidence."""

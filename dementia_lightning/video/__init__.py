@@ -1,0 +1,1 @@
+"""A video file as upright, square-pixel frames at wanted times."""
