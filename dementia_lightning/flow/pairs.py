@@ -1,0 +1,53 @@
+"""The flow between each frame and the next, on the chosen device."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dementia_lightning.errors import UserError, require_choice, require_number
+from dementia_lightning.parallel import cores, thread_map
+
+
+def tvl1(
+    frames: NDArray[np.uint8], *, threads: int | None = None, device: str = "cpu"
+) -> NDArray[np.float32]:
+    """TV-L1 optical flow (Zach, Pock and Bischof, 2007), safe to call from many threads.
+
+    Args:
+        frames: `(T, H, W)` grey frames.
+        threads: How many pairs the CPU solves at once; all cores by default. The result is the
+            same for any number.
+        device: `cpu` or `cuda`.
+
+    Returns:
+        `(T - 1, H, W, 2)`: how far each pixel moves by the next frame, x then y, in pixels.
+    """
+    frames = _checked(frames)
+    threads = cores() if threads is None else threads
+    require_number("threads", threads, 1, whole=True)
+    require_choice("device", device, ("cpu",))
+    # Importing numba is slow, and a run whose flow is cached never needs it.
+    from dementia_lightning.flow import cpu
+
+    flow = np.empty((len(frames) - 1, *frames.shape[1:], 2), np.float32)
+
+    def solve(pair: int) -> None:
+        flow[pair] = cpu.solve(frames[pair], frames[pair + 1])[0]
+
+    list(thread_map(solve, range(len(flow)), threads, ahead=len(flow)))
+    return flow
+
+
+def _checked(frames: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    try:
+        frames = np.asarray(frames)
+    except ValueError:
+        raise UserError("Flow needs frames of one size. Resize or crop them first.") from None
+    if frames.dtype != np.uint8:
+        raise UserError(f"Flow needs uint8 frames, not {frames.dtype}. Scale them to 0-255.")
+    # A single colour picture has three axes too, the last of 3 or 4.
+    if frames.ndim != 3 or len(frames) < 2 or min(frames.shape[1:]) < 8:
+        raise UserError(
+            f"Flow cannot use an array of shape {frames.shape}. "
+            "Give at least 2 grey frames of at least 8x8 pixels, as (frames, height, width)."
+        )
+    return frames
