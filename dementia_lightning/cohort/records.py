@@ -65,12 +65,14 @@ class Cohort:
         negative_label: The name of class 0.
         positive_label: The name of class 1.
         notes: Sentences that count the rows which were left out, and why.
+        synthetic: Whether the manifest says that its people are made up.
     """
 
     recordings: tuple[Recording, ...]
     negative_label: str = ""
     positive_label: str = ""
     notes: tuple[str, ...] = ()
+    synthetic: bool = False
 
     @property
     def labels(self) -> dict[str, int]:

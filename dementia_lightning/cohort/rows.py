@@ -1,0 +1,152 @@
+"""A manifest's rows as text, and the problems found in them."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from dementia_lightning.cohort.cells import PARSERS
+from dementia_lightning.cohort.sheets import SUFFIXES, Sheet, heading, open_sheet
+from dementia_lightning.errors import UserError, refuse, require_choice
+
+COLUMNS = ("participant", "label", "recording", "site", "visit", *PARSERS)
+MAX_ROWS = 100_000
+MAX_MB = 100
+
+_PROBLEMS_SHOWN = 20
+_ITEMS_SHOWN = 8
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Row:
+    """A row's number as the spreadsheet shows it, and its text under each of `COLUMNS`."""
+
+    number: int
+    cells: Mapping[str, str]
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+
+@dataclass
+class Findings:
+    """What there is to say about a manifest. Rows with the same problem share one message."""
+
+    file: str
+    notes: list[str] = field(default_factory=list)
+    problems: dict[str, list[int]] = field(default_factory=dict)
+
+    def problem(self, rows: Iterable[Row], message: str) -> None:
+        self.problems.setdefault(message, []).extend(row.number for row in rows)
+
+    def left_out(self, rows: Sequence[Row], why: str) -> None:
+        if rows:
+            count = "1 row is" if len(rows) == 1 else f"{len(rows)} rows are"
+            self.notes.append(f"{self.where(row.number for row in rows)}: {count} left out, {why}.")
+
+    def where(self, numbers: Iterable[int]) -> str:
+        """Such as `cohort.xlsx, rows 7 and 19`."""
+        rows = [str(number) for number in sorted(set(numbers))]
+        return f"{self.file}, row{'s' * (len(rows) > 1)} {listed(rows)}" if rows else self.file
+
+    def refuse(self) -> None:
+        """Raise every problem at once, if there is any."""
+        refuse_briefly([f"{self.where(rows)}: {text}" for text, rows in self.problems.items()])
+
+
+def refuse_briefly(problems: Sequence[str]) -> None:
+    """Raise as many problems as fit on a screen, and count the rest."""
+    more = len(problems) - _PROBLEMS_SHOWN
+    refuse([*problems[:_PROBLEMS_SHOWN], f"And {more} more."] if more > 1 else problems)
+
+
+def listed(items: Sequence[str], most: int = _ITEMS_SHOWN) -> str:
+    """Such as `a, b and c`, or `a, b and 30 more`."""
+    if len(items) > most + 1:
+        items = [*items[:most], f"{len(items) - most} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def quoted(items: Iterable[str], most: int = _ITEMS_SHOWN) -> str:
+    """The distinct items, each in quotes, as a list in a sentence."""
+    return listed([f'"{item}"' for item in dict.fromkeys(items)], most)
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    """The items under each key, in their order."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
+def read_rows(
+    path: Path, columns: Mapping[str, str | None], required: Sequence[str], findings: Findings
+) -> list[Row]:
+    """The rows that have anything in our columns.
+
+    Args:
+        path: The manifest.
+        columns: The user's header for any of `COLUMNS`. An empty one turns the column off.
+        required: The columns that must be there.
+        findings: Takes what is wrong.
+    """
+    for name in columns:
+        require_choice("A key under data.columns", name, COLUMNS)
+    own = {name: str(header) for name, header in columns.items() if header not in (None, name)}
+    # A sheet's "Subject" that holds participants is not also our `subject`.
+    taken = {heading(header) for header in own.values()}
+    headers = {name: name for name in COLUMNS if name not in taken} | own
+    headers = {name: header for name, header in headers.items() if header}
+    expected = [*required, *(name for name in own if name in headers and name != "label")]
+    rows: list[Row] = []
+    try:
+        if path.suffix.lower() not in SUFFIXES:
+            raise UserError("a manifest is a CSV or XLSX file. Save it as one of those.")
+        with open_sheet(path, headers.values(), MAX_MB) as sheet:
+            places = _places(sheet, headers, expected, findings)
+            for number, cells in () if findings.problems else sheet.rows:
+                text = {name: _tidy(cells[place]) for name, place in places.items()}
+                if any(text.values()):
+                    rows.append(Row(number, text))
+                if len(rows) > MAX_ROWS:
+                    raise UserError(f"it has over {MAX_ROWS:,} rows, the limit. Split it.")
+    except UserError as error:
+        findings.problem([], str(error))
+    if not rows and not findings.problems:
+        findings.problem([], "there is no row under the header. Add one for each recording.")
+    findings.refuse()
+    return rows
+
+
+def _tidy(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell.strip())
+
+
+def _places(
+    sheet: Sheet, headers: Mapping[str, str], expected: Sequence[str], findings: Findings
+) -> dict[str, int]:
+    places = {
+        name: at for name, typed in headers.items() if (at := sheet.column(typed)) is not None
+    }
+    spare = [typed for at, typed in enumerate(sheet.header) if typed and at not in places.values()]
+    for name in COLUMNS:
+        if name in places:
+            continue
+        if name in expected:
+            findings.problem(
+                [],
+                f'no column is headed "{headers.get(name, name)}". Name yours with '
+                f"data.columns.{name}=HEADER. The other columns are: {quoted(spare, 20) or 'none'}.",
+            )
+        elif name in headers and (alike := [h for h in spare if heading(h).startswith(name)]):
+            findings.notes.append(
+                f'{findings.file}: the column "{alike[0]}" is ignored. '
+                f"To use it, name it with data.columns.{name}."
+            )
+    return places
