@@ -1,0 +1,31 @@
+"""A value with its 95% interval, and the interval of a proportion."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import sqrt
+from statistics import NormalDist, fmean
+
+Z = NormalDist().inv_cdf(0.975)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and the ends of its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+def wilson(share: float, people: float) -> Estimate:
+    """Wilson's interval. It also bounds any other mean of values from 0 to 1."""
+    pull = Z**2 / people
+    centre = (share + pull / 2) / (1 + pull)
+    half = sqrt(pull * max(share * (1 - share), 0) + pull**2 / 4) / (1 + pull)
+    return Estimate(share, min(max(centre - half, 0), share), max(min(centre + half, 1), share))
+
+
+def average(estimates: Iterable[Estimate | None]) -> Estimate | None:
+    """The mean of the defined estimates. They share their people, so the interval stays as wide."""
+    defined = [(e.value, e.low, e.high) for e in estimates if e is not None]
+    return Estimate(*map(fmean, zip(*defined, strict=True))) if defined else None

@@ -1,0 +1,63 @@
+"""From samples' scores to a score and a decision per recording and participant."""
+
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from dementia_lightning.errors import UserError
+from dementia_lightning.runs.folder import Decision
+
+Level = Literal["participant", "recording", "sample"]
+
+# A mean that is one half on paper can land a rounding error above it, and a tie is negative.
+_HALF = 0.5 + 1e-12
+_PARTICIPANT = ["repeat", "fold", "participant"]
+
+
+def _support(scores: NDArray[Any], decision: Decision) -> NDArray[np.float64]:
+    """What each sample adds to the mean that decides: its vote, or its score."""
+    return np.asarray(scores > 0.5 if decision == "vote" else scores, dtype=np.float64)
+
+
+def decide(scores: NDArray[Any], decision: Decision) -> bool:
+    """Whether a recording is positive, from its samples' probabilities.
+
+    `vote` needs a strict majority of samples over 0.5 (Lee et al., eq. 1), and `mean` a mean over
+    0.5 (Liang et al.). A tie is negative.
+    """
+    return bool(_support(np.asarray(scores), decision).mean() > _HALF)
+
+
+def _pool(units: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    groups = units.groupby(keys)
+    means = groups[["score", "support"]].mean()
+    # Equal scores must stay tied, or rounding would rank people by their number of samples.
+    score = means["score"].clip(groups["score"].min(), groups["score"].max())
+    return means.assign(score=score, label=groups["label"].first()).reset_index()
+
+
+def levels(
+    predictions: pd.DataFrame, decision: Decision, split: str = "test"
+) -> dict[Level, pd.DataFrame]:
+    """One split's rows by participant, recording and sample.
+
+    Each table has `repeat`, `fold`, `participant`, `label`, `score` and `positive`, the decision.
+    A participant's recordings weigh equally, in the score and in the share of votes. External
+    samples are scored by the mean of the fold models, and so form one fold.
+    """
+    samples = predictions[predictions["split"] == split].astype({"score": np.float64})
+    if not np.isfinite(samples["score"]).all():
+        raise UserError("Some scores are not numbers, so training diverged. Lower optimizer.lr.")
+    if split == "external":
+        keys = ["participant", "recording", "sample", "label"]
+        samples = samples.groupby(keys, as_index=False)["score"].mean().assign(repeat=0, fold=0)
+    samples = samples.assign(support=_support(samples["score"].to_numpy(), decision))
+    recordings = _pool(samples, [*_PARTICIPANT, "recording"])
+    tables: dict[Level, pd.DataFrame] = {
+        "participant": _pool(recordings, _PARTICIPANT),
+        "recording": recordings,
+        "sample": samples,
+    }
+    return {level: t.assign(positive=t["support"] > _HALF) for level, t in tables.items()}

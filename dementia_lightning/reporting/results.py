@@ -1,0 +1,215 @@
+"""A sweep's runs as configurations, in groups that may be ranked together."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from dementia_lightning.evaluation.auroc import Scores
+from dementia_lightning.evaluation.comparison import Comparison, by_auroc, compare
+from dementia_lightning.evaluation.confounds import confounds, participants
+from dementia_lightning.evaluation.differences import Candidate
+from dementia_lightning.evaluation.intervals import Estimate, average
+from dementia_lightning.evaluation.metrics import from_plain
+from dementia_lightning.evaluation.votes import Level, levels
+from dementia_lightning.files import fingerprint
+from dementia_lightning.runs.folder import Run, RunInfo
+from dementia_lightning.runs.sweep import Sweep
+
+T = TypeVar("T")
+_ABSENT = "(not set)"
+
+
+def _gather(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    """The items with equal keys, in order of first appearance."""
+    found = defaultdict(list)
+    for item in items:
+        found[key(item)].append(item)
+    return list(found.values())
+
+
+def _unseeded(run: Run) -> dict[str, Any]:
+    return {key: value for key, value in run.info.settings.items() if key != "seed"}
+
+
+def marks(info: RunInfo) -> list[str]:
+    """The words that go wherever this run's results appear."""
+    return [mark for mark in ("optimistic", "synthetic", "debug") if getattr(info, mark)]
+
+
+@dataclass(frozen=True, eq=False)
+class Configuration:
+    """Runs that differ only in `seed`, by rising seed."""
+
+    runs: Sequence[Run]
+
+    @cached_property
+    def done(self) -> list[Run]:
+        return [run for run in self.runs if run.info.status == "done"]
+
+    @property
+    def run(self) -> Run:
+        """The run that stands for it. It is never chosen by its score."""
+        return (self.done or self.runs)[0]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return _unseeded(self.run)
+
+    @property
+    def status(self) -> str:
+        """Its runs' status, or `partial` if only some seeds are done."""
+        return "partial" if 0 < len(self.done) < len(self.runs) else self.run.info.status
+
+    def metric(
+        self, name: str, level: Level = "participant", split: str = "test"
+    ) -> Estimate | None:
+        """The mean over its finished seeds."""
+        splits = (run.metrics if split == "test" else run.metrics.get(split) for run in self.done)
+        return average(from_plain(found[level][name]) for found in splits if found)
+
+    @cached_property
+    def tests(self) -> list[dict[Level, pd.DataFrame]]:
+        """Each finished seed's test scores, at each level."""
+        return [levels(run.table("predictions"), run.info.decision) for run in self.done]
+
+    def units(self, level: Level) -> pd.DataFrame:
+        """Its test scores, with each seed's repeats counted as further repeats."""
+        table = pd.concat([test[level].assign(seed=n) for n, test in enumerate(self.tests)])
+        return table.assign(repeat=table.groupby(["seed", "repeat"]).ngroup())
+
+
+def swept_keys(settings: Sequence[Mapping[str, Any]]) -> list[str]:
+    """The keys that were varied, without those that follow `model` or their own group's choice."""
+
+    def varies(key: str, given: Iterable[str], among: Iterable[Mapping[str, Any]]) -> bool:
+        fixed = [other for other in given if other != key]
+        alike = _gather(among, lambda row: tuple(row.get(other) for other in fixed))
+        return any(len({row.get(key, _ABSENT) for row in rows}) > 1 for rows in alike)
+
+    keys = sorted(
+        {key for row in settings for key in row}, key=lambda k: (not k.startswith("model"), k)
+    )
+    swept = [
+        key
+        for key in keys
+        if varies(key, ("model", key.partition(".")[0]), (row for row in settings if key in row))
+    ]
+    for key in keys:  # A key that only some runs were given may be all that tells them apart.
+        if key not in swept and varies(key, swept, settings):
+            swept.append(key)
+    return [key for key in keys if key in swept]
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Configurations that share cohort, folds and protocol."""
+
+    configurations: Sequence[Configuration]
+
+    @property
+    def first(self) -> Run:
+        """A run that tells of the group's cohort and protocol, finished if any is."""
+        return min(
+            (c.run for c in self.rows), key=lambda r: (r.info.debug, r.info.status != "done")
+        )
+
+    @property
+    def marks(self) -> list[str]:
+        return marks(self.first.info)
+
+    @property
+    def external(self) -> bool:
+        return any("external" in run.metrics for c in self.configurations for run in c.done)
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """The keys that differ between its models."""
+        return swept_keys([c.settings for c in self.configurations if not c.run.info.baseline])
+
+    @cached_property
+    def ranked(self) -> list[Configuration]:
+        """The configurations that have a score and are no trial, best first."""
+        return [self.named(candidate.name) for candidate in self._candidates]
+
+    @cached_property
+    def rows(self) -> list[Configuration]:
+        """Every configuration, in the leaderboard's order."""
+        return [*self.ranked, *(c for c in self.configurations if c not in self.ranked)]
+
+    @cached_property
+    def comparison(self) -> Comparison | None:
+        baselines = [c for c in self._candidates if self.named(c.name).run.info.baseline]
+        models = [c for c in self._candidates if not self.named(c.name).run.info.baseline]
+        if not models:
+            models, baselines = baselines, []
+        return compare(models, baselines, optimistic=self.first.info.optimistic) if models else None
+
+    @property
+    def best(self) -> Configuration | None:
+        return self.named(self.comparison.best.run) if self.comparison else None
+
+    @cached_property
+    def people(self) -> pd.DataFrame:
+        """The traits of the participants that the runs were developed on."""
+        everyone = participants(self.first.table("recordings"))
+        folds = self.first.table("folds")
+        return everyone[everyone.index.isin(folds["participant"][folds["split"] != "external"])]
+
+    @cached_property
+    def confounds(self) -> list[str]:
+        return confounds(self.people) if self.ranked else []
+
+    def named(self, run: str) -> Configuration:
+        return next(c for c in self.configurations if c.run.name == run)
+
+    def values(self, configuration: Configuration) -> dict[str, Any]:
+        """Its values of the swept keys."""
+        settings = configuration.settings
+        keys = [] if configuration.run.info.baseline else self.keys
+        return {key: settings[key] for key in keys if key in settings}
+
+    def title(self, configuration: Configuration) -> str:
+        """A few words that tell it from the others, such as `mcnn resnet18 adam lr=0.01`."""
+        values = {"model": configuration.settings["model"], **self.values(configuration)}
+        return " ".join(
+            value if isinstance(value, str) else f"{key.rpartition('.')[2]}={value}"
+            for key, value in values.items()
+        )
+
+    @cached_property
+    def _candidates(self) -> list[Candidate]:
+        scored = [c for c in self.configurations if c.metric("auroc") and not c.run.info.debug]
+        if not scored:
+            return []
+        tested = pd.concat(test["participant"] for c in scored for test in c.tests)
+        labels = tested.groupby("participant")["label"].first()
+        return by_auroc(
+            [
+                Candidate(
+                    c.run.name,
+                    self.values(c),
+                    [Scores.of(test["participant"], labels) for test in c.tests],
+                )
+                for c in scored
+            ]
+        )
+
+
+def groups(sweep: Sweep) -> list[Group]:
+    """The sweep's groups, that of the latest command first."""
+
+    def configurations(runs: list[Run]) -> list[Configuration]:
+        replicates = _gather(
+            runs, lambda run: fingerprint([_unseeded(run), run.info.data_hash, run.info.debug])
+        )
+        return [
+            Configuration(sorted(seeds, key=lambda run: run.info.settings.get("seed", 0)))
+            for seeds in replicates
+        ]
+
+    comparable = _gather(sweep.runs(), lambda run: run.info.comparable)
+    return [Group(configurations(runs)) for runs in comparable]
