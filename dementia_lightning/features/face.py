@@ -1,0 +1,86 @@
+"""A face video as Lee et al.'s segments: one RGB frame and nine flow fields each."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from dementia_lightning.cache import Cache, EntryWriter
+from dementia_lightning.cohort.records import Source
+from dementia_lightning.errors import require_choice, require_number
+from dementia_lightning.features.face_crops import FRAMES, Segment, face_crops, spread, whole_frames
+from dementia_lightning.features.face_measures import MEASURES, face_measures
+from dementia_lightning.features.samples import Extractor, Footage, Summary
+from dementia_lightning.flow import tvl1
+from dementia_lightning.landmarks.model_files import FACE_DETECTOR
+from dementia_lightning.parallel import thread_map
+from dementia_lightning.progress import progress
+from dementia_lightning.video.reader import Video
+
+_BRIEF_SEGMENTS = 3
+
+
+@dataclass(frozen=True)
+class FaceSegments(Extractor):
+    """Makes the views `rgb`, `flow_x`, `flow_y` and `measures`.
+
+    Attributes:
+        segments: How many to spread over a recording. A short one gives as many as fit.
+        image_size: The side of each image view, in pixels.
+        crop: `face`, or `none` for the paper's whole frame, in which no face is looked for.
+        flow_device: Where TV-L1 runs.
+    """
+
+    kind: ClassVar[str] = "segments"
+
+    segments: int = 100
+    image_size: int = 224
+    crop: str = "face"
+    flow_device: str = "cpu"
+
+    def __post_init__(self) -> None:
+        require_number("data.segments", self.segments, 1, 20_000, whole=True)
+        require_number("data.image_size", self.image_size, 32, 1024, whole=True)
+        require_choice("data.crop", self.crop, ("face", "none"))
+        require_choice("data.flow_device", self.flow_device, ("cpu", "cuda"))
+
+    def extract(self, source: Source, writer: EntryWriter, cache: Cache, threads: int) -> Summary:
+        video = Video(source)
+        segments, wanted = spread(video, self.segments)
+        if self.crop == "face":
+            crops = face_crops(video, source, segments, self.image_size, threads, cache.root)
+        else:
+            crops = whole_frames(video, segments, self.image_size, threads)
+        made = thread_map(lambda item: (item[0], self._views(video, *item)), crops, threads)
+        times = []
+        for segment, views in progress(made, "optical flow", total=len(segments), unit="segment"):
+            times.append(float(video.times[segment.places[0]]))
+            for name, view in views.items():
+                writer.append(name, view[None])
+        size = video.display.width, video.display.height
+        footage = Footage(video.format, video.end - video.start, *size, video.fps)
+        return Summary(footage, times, len(times) / wanted, wanted - len(times), MEASURES)
+
+    def _views(
+        self, video: Video, segment: Segment, crops: NDArray[np.uint8]
+    ) -> dict[str, NDArray[Any]]:
+        grey = np.stack([cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY) for crop in crops])
+        flow = tvl1(grey, threads=1, device=self.flow_device)
+        drawn = np.random.default_rng(segment.index).integers(FRAMES)
+        return {
+            "rgb": crops[drawn].transpose(2, 0, 1),
+            "flow_x": flow[..., 0].astype(np.float16),
+            "flow_y": flow[..., 1].astype(np.float16),
+            "measures": face_measures(flow, np.diff(video.times[segment.places])),
+        }
+
+    def brief(self) -> Self:
+        return replace(self, segments=min(self.segments, _BRIEF_SEGMENTS))
+
+    def bytes_per_sample(self) -> int:
+        return self.image_size**2 * (3 + 2 * (FRAMES - 1) * 2) + 4 * len(MEASURES)
+
+    def landmark_models(self) -> tuple[str, ...]:
+        return (FACE_DETECTOR,) if self.crop == "face" else ()

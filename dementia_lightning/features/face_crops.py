@@ -1,0 +1,135 @@
+"""Where a video's segments lie, and the participant's face in each."""
+
+import math
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from dementia_lightning.cohort.records import Source
+from dementia_lightning.errors import UserError
+from dementia_lightning.features.face_measures import CROP_FACES
+from dementia_lightning.landmarks.faces import find_faces
+from dementia_lightning.landmarks.following import follow
+from dementia_lightning.landmarks.tracks import Candidates, people
+from dementia_lightning.parallel import thread_map
+from dementia_lightning.progress import progress
+from dementia_lightning.video.crops import Square
+from dementia_lightning.video.pictures import Picture
+from dementia_lightning.video.reader import Video
+
+FPS = 5
+FRAMES = 10
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Its place among the wanted segments, and its frames' places in the video's `times`."""
+
+    index: int
+    places: NDArray[np.intp]
+
+
+Crops = Iterator[tuple[Segment, NDArray[np.uint8]]]
+"""Segments, each with its `(FRAMES, S, S, 3)` RGB crops."""
+
+
+def spread(video: Video, most: int) -> tuple[list[Segment], int]:
+    """Evenly spread segments, less those with a gap in time, and how many were wanted."""
+    seconds = video.end - video.start
+    ticks = math.ceil(seconds * FPS - 0.01)
+    wanted = min(most, ticks // FRAMES)
+    if not wanted:
+        raise UserError(
+            f"there is only {seconds:.1f} s of video, and a segment takes {FRAMES / FPS:g} s. "
+            "Give a longer recording, or widen `start` and `end`."
+        )
+    segments = []
+    for index in range(wanted):
+        first = ((2 * index + 1) * ticks - wanted * FRAMES) // (2 * wanted)
+        times = video.start + (first + np.arange(FRAMES)) / FPS
+        places = video.nearest(times)
+        is_near = abs(video.times[places] - times) <= 0.5 / FPS + 0.002
+        if is_near.all() and np.diff(video.times[places]).all():
+            segments.append(Segment(index, places))
+    if not segments:
+        raise UserError(
+            f"every segment has a gap in time: the video has {video.fps:.1f} frames a second, and "
+            f"a steady {FPS} are needed. Give the recording at its original frame rate."
+        )
+    return segments, wanted
+
+
+def whole_frames(video: Video, segments: list[Segment], size: int, threads: int) -> Crops:
+    """Each segment's whole picture, squeezed into a square."""
+    groups = video.groups([segment.places for segment in segments], threads)
+    for segment, pictures in zip(segments, groups, strict=True):
+        small = [cv2.resize(p.rgb(), (size, size), interpolation=cv2.INTER_AREA) for p in pictures]
+        yield segment, np.asarray(small, np.uint8)
+
+
+def face_crops(
+    video: Video, source: Source, segments: list[Segment], size: int, threads: int, scratch: Path
+) -> Crops:
+    """The participant's face in each segment that shows it in every frame.
+
+    Who the participant is can be told only at the end, and decoding is too slow to do twice. So
+    everyone's crops wait in a nameless file in `scratch`.
+    """
+    threads = video.affordable(threads, 2 * FRAMES)
+    groups = video.groups([segment.places for segment in segments], threads)
+    found = thread_map(partial(_everyone, size=size), groups, threads, ahead=threads + 1)
+    faces: list[Candidates] = []
+    offsets: dict[tuple[int, tuple[int, ...]], int] = {}
+    with tempfile.TemporaryFile(dir=scratch) as waiting:
+        bar = progress(found, "finding faces", total=len(segments), unit="segment")
+        for number, (candidates, crops) in enumerate(bar):
+            faces += candidates
+            for choices, crop in crops.items():
+                offsets[number, choices] = waiting.tell()
+                np.save(waiting, crop)
+        times = video.times[np.concatenate([segment.places for segment in segments])]
+        picture = video.display.width, video.display.height
+        chosen = follow(times, faces, source.subject, picture, flipped=source.mirrored)
+        keys = enumerate(map(tuple, chosen.reshape(-1, FRAMES).tolist()))
+        usable = [key for key in keys if key in offsets]
+        if not usable:
+            raise _no_face(int((chosen >= 0).sum()), len(chosen))
+        for key in usable:
+            waiting.seek(offsets[key])
+            yield segments[key[0]], np.load(waiting)
+
+
+def _everyone(
+    pictures: list[Picture], size: int
+) -> tuple[list[Candidates], dict[tuple[int, ...], NDArray[np.uint8]]]:
+    """Each frame's faces, and the crops of those seen throughout, by their place in each frame."""
+    images = [picture.rgb() for picture in pictures]
+    faces = [find_faces(image) for image in images]
+    crops = {}
+    for person in people(np.array([picture.time for picture in pictures]), faces):
+        if len(person) == FRAMES:
+            choices = tuple(person[frame] for frame in range(FRAMES))
+            # One box for the segment, so that the detector's jitter is not motion.
+            x, y, side = np.mean([f[k] for f, k in zip(faces, choices, strict=True)], axis=0)
+            square = Square(x, y, CROP_FACES * side)
+            crops[choices] = np.stack([square.cut(image, size) for image in images])
+    return faces, crops
+
+
+def _no_face(seen: int, frames: int) -> UserError:
+    cause = (
+        f"the participant's face is in only {seen} of the {frames} frames that were looked at, "
+        f"and never for a whole segment of {FRAMES / FPS:g} s"
+        if seen
+        else f"no face was found in the {frames} frames that were looked at"
+    )
+    return UserError(
+        f"{cause}. Check that the video shows the face upright and not too small, set `start` and "
+        "`end` to a part that does, or leave the recording out."
+    )

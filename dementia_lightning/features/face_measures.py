@@ -1,0 +1,69 @@
+"""How much and where a face moves within a segment, from its optical flow."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+CROP_FACES = 1.5
+"""The side of a crop, in sides of the detector's box: the whole head, with room to move."""
+
+_GRID = 24
+_CELLS = ((np.arange(_GRID) + 0.5) / _GRID - 0.5) * CROP_FACES
+_X, _Y = (axis.ravel() for axis in np.meshgrid(_CELLS, _CELLS))
+"""Each cell's place from the middle of the face, in faces."""
+_FACE = (abs(_X) < 0.4) & (abs(_Y) < 0.5)
+_REGIONS = {
+    "eyes": _FACE & (_Y < -0.1),
+    "cheeks": _FACE & (_Y > -0.1) & (_Y < 0.12),
+    "mouth": _FACE & (_Y > 0.12),
+}
+_STILL = 0.01
+"""Faces a second: about a third of a millimetre from one frame to the next."""
+
+MEASURES = (
+    "speed",
+    "speed_sd",
+    "speed_peak",
+    "still_share",
+    "head_speed_x",
+    "head_speed_y",
+    "head_roll_speed",
+    "expression_speed",
+    *(f"{region}_speed" for region in _REGIONS),
+    "expression_asymmetry",
+)
+
+
+def face_measures(flow: NDArray[np.float32], steps: NDArray[np.float64]) -> NDArray[np.float32]:
+    """The `MEASURES`, with speeds in faces a second, and roll in radians a second.
+
+    Args:
+        flow: `(T, S, S, 2)` fields over a face's crop, in pixels.
+        steps: `(T,)` seconds that each field spans.
+    """
+    cells = np.stack([cv2.resize(f, (_GRID, _GRID), interpolation=cv2.INTER_AREA) for f in flow])
+    faces_a_second = CROP_FACES / flow.shape[1] / steps[:, None]
+    velocity = (cells[..., 0] + 1j * cells[..., 1]).reshape(len(flow), -1) * faces_a_second
+    speed = abs(velocity[:, _FACE]).mean(axis=1)
+
+    # The head's own motion is the shift, turn and zoom that fit the face best. With points as
+    # complex numbers, centred on the face, that is one mean and one projection.
+    place = _X + 1j * _Y
+    shift = velocity[:, _FACE].mean(axis=1)
+    turn = (velocity * place.conj())[:, _FACE].sum(axis=1) / (abs(place[_FACE]) ** 2).sum()
+    expression = abs(velocity - shift[:, None] - turn[:, None] * place).mean(axis=0)
+    left, right = expression[_FACE & (_X < 0)].mean(), expression[_FACE & (_X > 0)].mean()
+
+    values = [
+        speed.mean(),
+        speed.std(),
+        speed.max(),
+        (speed < _STILL).mean(),
+        abs(shift.real).mean(),
+        abs(shift.imag).mean(),
+        abs(turn.imag).mean(),
+        expression[_FACE].mean(),
+        *(expression[region].mean() for region in _REGIONS.values()),
+        abs(left - right) / (left + right + _STILL),
+    ]
+    return np.array(values, np.float32)

@@ -1,0 +1,90 @@
+"""A decoded frame as a player would show it: upright, in square pixels and ordinary colours."""
+
+import threading
+from dataclasses import dataclass
+from typing import Any, Self
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
+from numpy.typing import NDArray
+
+from dementia_lightning.video.container import require_size
+
+_AS_STORED = (1, 0, 0, 0, 1)
+_HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+_TO_SDR: dict[str, Any] = {
+    "dst_color_trc": ColorTrc.BT709,
+    "dst_color_primaries": ColorPrimaries.BT709,
+}
+# A converter keeps its tables, which are slow to make for HDR, and serves one thread.
+_local = threading.local()
+
+
+@dataclass(frozen=True)
+class Display:
+    """How a file's frames are to be shown.
+
+    Attributes:
+        width: Of the upright picture, in square pixels.
+        height: Likewise.
+        pixel_aspect: A stored pixel's width over its height.
+        transposed: Whether stored rows become columns.
+        flip_x: Whether left and right are then swapped.
+        flip_y: Likewise top and bottom.
+    """
+
+    width: int
+    height: int
+    pixel_aspect: float
+    transposed: bool
+    flip_x: bool
+    flip_y: bool
+
+    @classmethod
+    def of(cls, frame: av.VideoFrame, pixel_aspect: float, mirrored: bool) -> Self:
+        """The display that a file's first frame asks for, flipped back if it is `mirrored`."""
+        matrix = frame.side_data.get("DISPLAYMATRIX")
+        # A stored point (x, y) is shown at (a x + c y, b x + d y).
+        a, b, _, c, d = (
+            np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else _AS_STORED
+        )
+        transposed = abs(b) > abs(a)
+        size = round(frame.width * pixel_aspect), frame.height
+        require_size(*size)
+        if transposed:
+            return cls(size[1], size[0], pixel_aspect, True, (c < 0) != mirrored, b < 0)
+        return cls(*size, pixel_aspect, False, (a < 0) != mirrored, d < 0)
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A frame and its seconds from the first frame. Any thread may convert it."""
+
+    time: float
+    frame: av.VideoFrame
+    display: Display
+
+    def rgb(self) -> NDArray[np.uint8]:
+        """`(height, width, 3)`. A frame of another size than the first is fitted inside it."""
+        frame, display = self.frame, self.display
+        room = np.array([display.width, display.height])[:: -1 if display.transposed else 1]
+        own = np.array([frame.width * display.pixel_aspect, frame.height])
+        width, height = (own * (room / own).min()).round().clip(1).astype(int).tolist()
+        if not hasattr(_local, "converter"):
+            _local.converter = VideoReformatter()
+        colours = _TO_SDR if frame.color_trc in _HDR else {}
+        image = _local.converter.reformat(
+            frame, width, height, "rgb24", interpolation="BICUBIC", threads=1, **colours
+        ).to_ndarray()
+        x, y = (room - (width, height)).tolist()
+        if x or y:
+            image = np.pad(image, [(y // 2, y - y // 2), (x // 2, x - x // 2), (0, 0)])
+        if display.transposed:
+            image = cv2.transpose(image)
+        if display.flip_x:
+            image = cv2.flip(image, 1)
+        if display.flip_y:
+            image = cv2.flip(image, 0)
+        return np.asarray(image, np.uint8)
