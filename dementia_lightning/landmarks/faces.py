@@ -11,7 +11,7 @@ _INPUT = 192
 _STRIDE = 4
 _CELLS = (np.arange(_INPUT // _STRIDE) + 0.5) * _STRIDE
 _ANCHORS = np.stack(np.meshgrid(_CELLS, _CELLS), axis=-1).reshape(-1, 2)
-_MIN_SCORE = 0.5
+_MIN_SCORE = 0.6
 _SAME_FACE = 0.5
 """Boxes whose centres are within this share of a side are one face."""
 

@@ -7,18 +7,14 @@ from typing import Any, Self
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
+from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
+from dementia_lightning.video import hdr
 from dementia_lightning.video.container import require_size
 
 _AS_STORED = (1, 0, 0, 0, 1)
-_HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
-_TO_SDR: dict[str, Any] = {
-    "dst_color_trc": ColorTrc.BT709,
-    "dst_color_primaries": ColorPrimaries.BT709,
-}
-# A converter keeps its tables, which are slow to make for HDR, and serves one thread.
+# A converter is slow to set up, and serves one thread.
 _local = threading.local()
 
 
@@ -72,12 +68,7 @@ class Picture:
         room = np.array([display.width, display.height])[:: -1 if display.transposed else 1]
         own = np.array([frame.width * display.pixel_aspect, frame.height])
         width, height = (own * (room / own).min()).round().clip(1).astype(int).tolist()
-        if not hasattr(_local, "converter"):
-            _local.converter = VideoReformatter()
-        colours = _TO_SDR if frame.color_trc in _HDR else {}
-        image = _local.converter.reformat(
-            frame, width, height, "rgb24", interpolation="BICUBIC", threads=1, **colours
-        ).to_ndarray()
+        image = _converted(frame, width, height)
         x, y = (room - (width, height)).tolist()
         if x or y:
             image = np.pad(image, [(y // 2, y - y // 2), (x // 2, x - x // 2), (0, 0)])
@@ -88,3 +79,13 @@ class Picture:
         if display.flip_y:
             image = cv2.flip(image, 0)
         return np.asarray(image, np.uint8)
+
+
+def _converted(frame: av.VideoFrame, width: int, height: int) -> NDArray[Any]:
+    if not hasattr(_local, "converter"):
+        _local.converter = VideoReformatter()
+    is_hdr = frame.color_trc in hdr.TRANSFERS
+    image: NDArray[Any] = _local.converter.reformat(
+        frame, width, height, "rgb48le" if is_hdr else "rgb24", interpolation="BICUBIC", threads=1
+    ).to_ndarray()
+    return hdr.to_sdr(image, frame.color_trc) if is_hdr else image

@@ -75,12 +75,11 @@ def read_timeline(container: InputContainer, stream: av.VideoStream, end: float 
     require_length(min(declared, wanted))
     tick = float(stream.time_base or 0)
     stamps, keys, hidden = array("d"), array("b"), array("b")
-    clock, is_cut = _Clock(), False
+    clock = _Clock()
     for packet in stored_packets(container, stream):
         stamps.append(clock.seconds(packet, tick))
         keys.append(packet.is_keyframe)
         hidden.append(packet.is_discard)
-        is_cut = packet.is_corrupt
         if stamps[-1] - stamps[0] > wanted + _READ_PAST_END:
             break
         require_length(min(stamps[-1] - stamps[0], wanted))
@@ -88,7 +87,8 @@ def read_timeline(container: InputContainer, stream: av.VideoStream, end: float 
     timeline = _ordered(np.array(stamps), np.array(keys, bool), np.array(hidden, bool), reorders)
     # The last frame may be held for long, as in a screen recording.
     found = max(timeline.seconds, clock.end - min(stamps))
-    sound = timeline.sound_until(len(stamps) - is_cut)
+    # The last packet may be cut, and those before it may be shown after some that are lost.
+    sound = timeline.sound_until(len(stamps) - 3)
     if wanted > sound and declared - found > _MAY_LACK and not _sound_fills(container, declared):
         raise damaged(sound, declared)
     return timeline

@@ -1,0 +1,169 @@
+"""The participant's keypoints in every frame of a video.
+
+A first pass finds faces five times a second and follows the participant's. The second tracks the
+body under that face, so it cannot wander to anyone else's, in blocks that any core may take.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dementia_lightning.cohort.records import Source
+from dementia_lightning.errors import UserError
+from dementia_lightning.landmarks.body import Pose, body_square, find_face_points, find_pose
+from dementia_lightning.landmarks.faces import find_faces
+from dementia_lightning.landmarks.following import follow
+from dementia_lightning.landmarks.keypoints import FACE_POINTS, JOINTS, Keypoints
+from dementia_lightning.landmarks.model_files import FACE_DETECTOR, FACE_MESH, POSE
+from dementia_lightning.parallel import thread_map
+from dementia_lightning.progress import progress
+from dementia_lightning.video.crops import Square
+from dementia_lightning.video.pictures import Picture
+from dementia_lightning.video.reader import Video
+
+POSE_MODELS = (FACE_DETECTOR, POSE, FACE_MESH)
+POSE_VERSION = 1
+"""Raised whenever the same video starts to give other keypoints."""
+
+_LOOKS_A_SECOND = 5
+_BLOCK = 48
+"""Frames that are tracked in a row. It is fixed, so that results do not depend on the cores."""
+_SETTLING = 2
+"""Runs of the pose model that turn a first guess into the crop that it expects."""
+_UNSEEN = 1.0
+"""Seconds for which a body is tracked away from a sighting of its face, as when a hand hides it."""
+_BODY, _FACE = slice(len(JOINTS)), slice(len(JOINTS), None)
+
+
+@dataclass(frozen=True)
+class Sightings:
+    """Where the participant's face was found.
+
+    Attributes:
+        times: `(N,)` seconds.
+        faces: `(N, 3)` x, y and size.
+        displaced: The seconds at which another face was in its place.
+    """
+
+    times: NDArray[np.float64]
+    faces: NDArray[np.float64]
+    displaced: NDArray[np.float64]
+
+    def at(self, time: float) -> NDArray[np.float64] | None:
+        """Where the face is expected, or `None` if the body there may not be the participant's."""
+        near = _neighbours(self.times, time, _UNSEEN)
+        if not near or _neighbours(self.displaced, time, 1 / _LOOKS_A_SECOND):
+            return None
+        return np.array([np.interp(time, self.times[near], axis) for axis in self.faces[near].T])
+
+
+def _neighbours(times: NDArray[np.float64], time: float, within: float) -> list[int]:
+    after = int(times.searchsorted(time))
+    return [n for n in (after - 1, after) if 0 <= n < len(times) and abs(times[n] - time) < within]
+
+
+def video_keypoints(source: Source, threads: int) -> Keypoints:
+    """The participant's joints and face points in each frame, with NaN for what is not seen.
+
+    Raises:
+        UserError: If the video cannot be read, shows nobody, or it is not plain whom to follow.
+    """
+    video = Video(source)
+    threads = video.affordable(threads, _BLOCK)
+    sightings = sight(video, source, threads)
+    places = np.flatnonzero(np.diff(video.times, prepend=-1))
+    blocks = np.split(places, range(_BLOCK, len(places), _BLOCK))
+    work = partial(_block, sightings=sightings)
+    tracked = thread_map(work, video.groups(blocks, threads), threads, ahead=threads + 1)
+    times, found, filled = np.empty(len(places)), _unseen(len(places)), 0
+    for block in progress(tracked, "pose", total=len(blocks), unit="block"):
+        for time, points in zip(*block, strict=True):
+            # Each field of an interlaced frame may have a time, but they are one picture.
+            if not filled or time > times[filled - 1]:
+                times[filled], found[filled] = time, points
+                filled += 1
+    times, found = times[:filled], found[:filled]
+    if np.isnan(found[:, _BODY]).all():
+        raise UserError("a face was found, but no body. Give a video that shows the upper body.")
+    face = None if np.isnan(found[:, _FACE]).all() else found[:, _FACE]
+    size = video.display.width, video.display.height
+    return Keypoints(times, found[:, _BODY], face, video.format, *size)
+
+
+def sight(video: Video, source: Source, threads: int) -> Sightings:
+    """Where the participant's face is, a few times a second."""
+    places = video.nearest(np.arange(video.start, video.end, 1 / _LOOKS_A_SECOND))
+    places = places[np.unique(video.times[places], return_index=True)[1]]
+    found = thread_map(lambda p: find_faces(p.rgb()), video.pictures(places, threads), threads)
+    faces = list(progress(found, "finding people", total=len(places), unit="frame"))
+    picture = video.display.width, video.display.height
+    times = video.times[places]
+    chosen = follow(times, faces, source.subject, picture, flipped=source.mirrored)
+    seen = np.flatnonzero(chosen >= 0)
+    if not len(seen):
+        raise UserError(
+            "nobody was found in the video. Check that it shows the face, upright and not too "
+            "small, and the upper body; or leave the recording out."
+        )
+    own = Sightings(times[seen], np.array([faces[n][chosen[n]] for n in seen]), np.empty(0))
+    displaced = [
+        times[n]
+        for n in np.flatnonzero(chosen < 0)
+        if (expected := own.at(times[n])) is not None
+        and any(np.hypot(*(other - expected)[:2]) < other[2] + expected[2] for other in faces[n])
+    ]
+    return replace(own, displaced=np.array(displaced))
+
+
+def _unseen(frames: int) -> NDArray[np.float32]:
+    return np.full((frames, len(JOINTS) + len(FACE_POINTS), 2), np.nan, np.float32)
+
+
+def _block(
+    pictures: list[Picture], sightings: Sightings
+) -> tuple[list[float], NDArray[np.float32]]:
+    """The pictures' times, and their `(T, len(JOINTS) + len(FACE_POINTS), 2)` points."""
+    points = _unseen(len(pictures))
+    pose, face_square = None, None
+    for row, picture in zip(points, pictures, strict=True):
+        expected = sightings.at(picture.time)
+        image = picture.rgb()
+        pose = None if expected is None else track_pose(image, expected, pose)
+        if expected is None or pose is None:
+            face_square = None
+            continue
+        row[_BODY] = pose.joints
+        row[_FACE], face_square = _track_face(image, expected, face_square)
+    return [picture.time for picture in pictures], points
+
+
+def track_pose(
+    image: NDArray[np.uint8], face: NDArray[np.float64], before: Pose | None
+) -> Pose | None:
+    """The body whose head is at `face`, starting from its pose in the frame before, if any."""
+    pose = before and find_pose(image, before.square)
+    if pose and _is_at(pose.head, face):
+        return pose
+    pose = find_pose(image, body_square(*face))
+    for _ in range(_SETTLING):
+        pose = pose and find_pose(image, pose.square)
+    return pose if pose and _is_at(pose.head, face) else None
+
+
+def _track_face(
+    image: NDArray[np.uint8], face: NDArray[np.float64], square: Square | None
+) -> tuple[NDArray[np.float64] | float, Square | None]:
+    """The points of `face`, or NaN, and where to look in the next frame."""
+    if square is None:
+        rough = find_face_points(image, Square(face[0], face[1], 1.5 * face[2]))
+        square = rough[1] if rough else None
+    found = square and find_face_points(image, square)
+    if found and _is_at(np.array([found[1].x, found[1].y]), face):
+        return found
+    return np.nan, None
+
+
+def _is_at(point: NDArray[np.float64], face: NDArray[np.float64]) -> bool:
+    return bool(np.hypot(*(point - face[:2])) < 0.75 * face[2])
