@@ -14,13 +14,6 @@ from dementia_lightning.evaluation.intervals import Estimate, Z
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
 
-DEPENDENCE = 1.5
-"""How much cross-validation inflates a variance, since each fold's people train the other folds.
-
-The factor is 1 for a model that does not depend on its training set, and 2 for a linear one that
-fits only noise.
-"""
-
 
 @dataclass(frozen=True)
 class Scores:
@@ -74,7 +67,7 @@ class Auroc:
         cases: The number of positive participants tested.
         controls: Likewise, negative.
         pairs: How many different pairs of them met in a fold.
-        dependence: The factor on its variance: `DEPENDENCE` under cross-validation, or 1.
+        crossed: Whether the people of one test fold trained the models of the others.
     """
 
     value: float
@@ -82,12 +75,20 @@ class Auroc:
     cases: float
     controls: float
     pairs: float
-    dependence: float
+    crossed: bool
+
+    def dependence(self, truth: float | Floats) -> Floats:
+        """The factor by which cross-validation inflates a variance, at a true AUROC.
+
+        A model that fits mostly noise scores two people well or badly together, as each trains
+        the other's fold. That fades as the signal takes over. The size is from simulation.
+        """
+        return np.asarray(1 + self.crossed * (0.5 - np.abs(truth - 0.5)))
 
     def variance(self, influence: Floats) -> float:
         """DeLong's variance of any statistic of these people, from its influences."""
         fewest = max(min(self.cases, self.controls), 2)
-        return self.dependence * float(influence @ influence) * fewest / (fewest - 1)
+        return float(influence @ influence) * fewest / (fewest - 1)
 
     def estimate(self, centre: float | None = None) -> Estimate:
         """A score interval, like Wilson's, on the larger of two variances.
@@ -104,6 +105,7 @@ class Auroc:
         if 0 < self.value < 1:
             scale = truth * (1 - truth) / (self.value * (1 - self.value))
             variance = np.maximum(variance, scale * self.variance(self.influence))
+        variance *= self.dependence(truth)
         plausible = np.append(truth[(value - truth) ** 2 <= Z**2 * variance], value)
         return Estimate(value, float(plausible.min()), float(plausible.max()))
 
@@ -111,7 +113,7 @@ class Auroc:
         """Hanley and McNeil's variance, made symmetric, for the pairs that were counted."""
         shared = (1 - truth) / (2 - truth) + truth / (1 + truth)
         per_person = (1 / self.cases + 1 / self.controls) / 2 - 1 / self.pairs
-        return self.dependence * truth * (1 - truth) * (1 / self.pairs + per_person * shared)
+        return truth * (1 - truth) * (1 / self.pairs + per_person * shared)
 
 
 def _beaten(ordered: Floats, scores: Floats) -> Floats:
@@ -147,7 +149,7 @@ def auroc(scores: Scores) -> Auroc | None:
         cases=positive,
         controls=negative,
         pairs=positive * negative * (1 - never_met),
-        dependence=DEPENDENCE if len(scores.repeats[0]) > 1 else 1,
+        crossed=len(scores.repeats[0]) > 1,
     )
 
 
@@ -179,7 +181,6 @@ def weighted_pairs(
 def roc_curve(scores: Scores) -> tuple[Floats, Floats]:
     """The folds' mean sensitivity at each false positive rate. Its area is the AUROC."""
     is_case = scores.labels[scores.person]
-    # Folds' curves step at simple fractions, so the mean is read just beside each of them.
     curves, weights = [], []
     for rows in scores.folds():
         cuts = np.append(np.unique(scores.score[rows]), np.inf)[::-1]
@@ -187,7 +188,10 @@ def roc_curve(scores: Scores) -> tuple[Floats, Floats]:
         if len(low) and len(high):
             curves.append([1 - side.searchsorted(cuts) / len(side) for side in (low, high)])
             weights.append(len(low) * len(high))
+    if not curves:
+        return np.empty(0), np.empty(0)
     steps = np.unique(np.concatenate([false for false, _ in curves]))
+    # A curve has two heights where it rises straight up, so it is read on both sides.
     rates = np.stack([steps - 1e-9, steps + 1e-9], axis=1).ravel()
     found = np.average([np.interp(rates, *curve) for curve in curves], axis=0, weights=weights)
     return rates.clip(0, 1), found

@@ -88,9 +88,13 @@ def difference(pairs: Sequence[Pair], seeds: Noise, tail: float, shift: float = 
     area = pairs[0][0].area
     value = float(np.mean([a.area.value - b.area.value for a, b in pairs])) + shift
     influence = np.mean([a.area.influence - b.area.influence for a, b in pairs], axis=0)
-    # One more person per class, on whom the two disagree, keeps a handful of people from proof.
-    unseen = (0.5 / area.cases) ** 2 + (0.5 / area.controls) ** 2
-    people = Noise(area.variance(influence) + unseen, max(area.cases + area.controls - 2, 1))
+    dependence = np.mean([max(c.area.dependence(c.area.value) for c in pair) for pair in pairs])
+    # The floor is one person per class on whom the two disagree: a handful can agree by luck.
+    floor = (0.5 / area.cases) ** 2 + (0.5 / area.controls) ** 2
+    people = Noise(
+        max(float(dependence) * area.variance(influence), floor),
+        max(area.cases + area.controls - 2, 1),
+    )
     parts = [part for part in (people, training_noise(pairs, seeds)) if part.freedom]
     variance = sum(part.variance for part in parts)
     freedom = variance**2 / sum(part.variance**2 / part.freedom for part in parts)  # Satterthwaite

@@ -1,6 +1,6 @@
 """From samples' scores to a score and a decision per recording and participant."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from dementia_lightning.errors import UserError
 from dementia_lightning.runs.folder import Decision
 
 Level = Literal["participant", "recording", "sample"]
+LEVELS: tuple[Level, ...] = get_args(Level)
 
 # A mean that is one half on paper can land a rounding error above it, and a tie is negative.
 _HALF = 0.5 + 1e-12

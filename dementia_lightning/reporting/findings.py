@@ -2,40 +2,16 @@
 
 from collections.abc import Sequence
 
-from dementia_lightning.evaluation.comparison import Baseline, Comparison
-from dementia_lightning.evaluation.intervals import Estimate
+from dementia_lightning.evaluation.comparison import CHANCE_LEVEL, Baseline, Comparison
 from dementia_lightning.reporting.results import Group
+from dementia_lightning.reporting.wording import interval, listed, number
 
-UNDEFINED = "n/a"
 WARNINGS = {
     "optimistic": "Optimistic: this protocol overstates results. Publish those of protocol=cv.",
     "synthetic": "Synthetic: the cohort is made up, so these results say nothing about patients.",
     "debug": "Debug: a trial on a few participants, which is never ranked.",
 }
 _SEES = {"demographics": "age and sex", "metadata": "how the recordings were made"}
-
-
-def number(value: float | None) -> str:
-    """A metric to two decimals."""
-    return UNDEFINED if value is None else f"{value:z.2f}"
-
-
-def interval(estimate: Estimate | None, named: bool = False) -> str:
-    """An estimate such as `0.81 (0.66 to 0.90)`. Prose has the interval `named`."""
-    if estimate is None:
-        return UNDEFINED
-    ends = f"{number(estimate.low)} to {number(estimate.high)}"
-    return f"{number(estimate.value)} ({'95% CI ' * named}{ends})"
-
-
-def listed(words: Sequence[str]) -> str:
-    """Words as `a, b and c`."""
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
-
-
-def counted(count: int, noun: str) -> str:
-    """Such as `1 run` or `3 runs`."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def heading(group: Group) -> str:
@@ -75,6 +51,8 @@ def _best(group: Group, comparison: Comparison) -> str:
         False: "which is not shown to be better than chance",
         None: "which says little about new people",
     }[best.beats_chance]
+    if best.beats_chance is False and best.corrected.low > 0.5:
+        verdict += f" (permutation p = {best.p_chance:.3f}, and a claim needs {CHANCE_LEVEL})"
     corrected = interval(best.corrected, named=True)
     if best.rivals == 1:
         return f"The {score} of {title} is {corrected}, {verdict}."

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from dementia_lightning.evaluation.metrics import METRICS, as_plain
-from dementia_lightning.reporting.findings import interval, number
 from dementia_lightning.reporting.results import Configuration, Group
+from dementia_lightning.reporting.wording import interval, number
 
 WIDTH = 100
 

@@ -74,12 +74,19 @@ class Configuration:
     @cached_property
     def tests(self) -> list[dict[Level, pd.DataFrame]]:
         """Each finished seed's test scores, at each level."""
-        return [levels(run.table("predictions"), run.info.decision) for run in self.done]
+        return self._levels("test")
 
-    def units(self, level: Level) -> pd.DataFrame:
-        """Its test scores, with each seed's repeats counted as further repeats."""
-        table = pd.concat([test[level].assign(seed=n) for n, test in enumerate(self.tests)])
+    def has_split(self, split: str) -> bool:
+        return any(split == "test" or split in run.metrics for run in self.done)
+
+    def units(self, level: Level, split: str = "test") -> pd.DataFrame:
+        """One split's scores, with each seed's repeats counted as further repeats."""
+        seeds = self.tests if split == "test" else self._levels(split)
+        table = pd.concat([s[level].assign(seed=n) for n, s in enumerate(seeds)], ignore_index=True)
         return table.assign(repeat=table.groupby(["seed", "repeat"]).ngroup())
+
+    def _levels(self, split: str) -> list[dict[Level, pd.DataFrame]]:
+        return [levels(run.table("predictions"), run.info.decision, split) for run in self.done]
 
 
 def swept_keys(settings: Sequence[Mapping[str, Any]]) -> list[str]:
@@ -90,9 +97,8 @@ def swept_keys(settings: Sequence[Mapping[str, Any]]) -> list[str]:
         alike = _gather(among, lambda row: tuple(row.get(other) for other in fixed))
         return any(len({row.get(key, _ABSENT) for row in rows}) > 1 for rows in alike)
 
-    keys = sorted(
-        {key for row in settings for key in row}, key=lambda k: (not k.startswith("model"), k)
-    )
+    in_order = dict.fromkeys(key for row in settings for key in row)
+    keys = sorted(in_order, key=lambda key: (key != "model", not key.startswith("model")))
     swept = [
         key
         for key in keys
@@ -123,7 +129,7 @@ class Group:
 
     @property
     def external(self) -> bool:
-        return any("external" in run.metrics for c in self.configurations for run in c.done)
+        return any(c.has_split("external") for c in self.configurations)
 
     @cached_property
     def keys(self) -> list[str]:

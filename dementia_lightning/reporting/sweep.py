@@ -5,10 +5,12 @@ from dataclasses import asdict
 from typing import Any
 
 from dementia_lightning.evaluation.metrics import METRICS, as_plain
-from dementia_lightning.files import write_csv, write_json
-from dementia_lightning.reporting.findings import WARNINGS, counted, finding, heading
+from dementia_lightning.files import write_csv, write_json, write_text
+from dementia_lightning.reporting.findings import WARNINGS, finding, heading
 from dementia_lightning.reporting.leaderboard import WIDTH, as_text, leaderboard
+from dementia_lightning.reporting.report import report_page
 from dementia_lightning.reporting.results import Group, groups
+from dementia_lightning.reporting.wording import counted
 from dementia_lightning.runs.sweep import Sweep
 
 
@@ -24,6 +26,7 @@ def report_sweep(sweep: Sweep) -> str:
         sweep.path / "comparison.json",
         {**_comparison(latest), "others": [_comparison(group) for group in others]},
     )
+    write_text(sweep.path / "report.html", report_page(found))
     notes = [" ".join(finding(latest)), *(WARNINGS[mark] for mark in latest.marks)]
     if others:
         notes.append(

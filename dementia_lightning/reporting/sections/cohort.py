@@ -1,0 +1,132 @@
+"""Who took part, and how the classes differ in what was measured."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from dementia_lightning.evaluation.confounds import participants
+from dementia_lightning.reporting import plots
+from dementia_lightning.reporting.page import Figure, Section, Table
+from dementia_lightning.reporting.results import Group
+from dementia_lightning.reporting.wording import UNDEFINED, listed
+
+_NOT_MEASURES = ["participant", "recording", "sample", "label", "time"]
+
+
+def _quartiles(values: pd.Series) -> str:
+    if values.isna().all():
+        return UNDEFINED
+    low, median, high = (f"{float(f'{q:.3g}'):g}" for q in values.quantile([0.25, 0.5, 0.75]))
+    return f"{median} ({low} to {high})"
+
+
+def cohort(group: Group) -> Section:
+    """The age and sex of each class, overall and in each split of the first repeat."""
+    run = group.first
+    everyone, folds = participants(run.table("recordings")), run.table("folds")
+    folds = folds[(folds["repeat"] == 0) & (folds["split"] != "external")]
+    if folds["fold"].nunique() > 1:
+        folds = folds[folds["split"] == "test"]
+        folds = folds.assign(split="test fold " + folds["fold"].astype(str))
+    splits = {
+        "all": group.people,
+        **{
+            split: everyone[everyone.index.isin(rows["participant"])]
+            for split, rows in folds.groupby("split", sort=False)
+        },
+    }
+    if group.external:
+        splits["external"] = everyone.drop(group.people.index)
+    rows = [
+        {
+            "Split": split,
+            "Class": run.info.labels[label],
+            "Participants": len(members),
+            "Recordings": int(members["number of recordings"].sum()),
+            "Age": _quartiles(members["age"]),
+            "Female": int((members["sex"] == "female").sum()),
+            "Male": int((members["sex"] == "male").sum()),
+            "Other or unknown": int((~members["sex"].isin(["female", "male"])).sum()),
+        }
+        for split, people in splits.items()
+        for label, members in people.groupby("label")
+    ]
+    warning = [f"The classes differ in {listed(group.confounds)}."] if group.confounds else []
+    note = "Age is the median, with its quartiles. Splits are those of the first repeat."
+    return Section("Cohort", [*warning, Table("Participants", rows, note)])
+
+
+def measures(group: Group) -> Section:
+    """Each measure by class, with a participant as the unit."""
+    run, labels = group.first, group.first.info.labels
+    samples, elbows = (
+        table[table["participant"].isin(group.people.index)]
+        for table in (run.table("measures"), run.table("elbows"))
+    )
+    names = list(samples.drop(columns=_NOT_MEASURES).dropna(axis=1, how="all"))
+    parts: list[Table | Figure] = []
+    if names:
+        recordings = samples.groupby(["label", "participant", "recording"])[names].mean()
+        people = recordings.groupby(["label", "participant"]).mean()
+        people = people.rename(columns={"active": "share of clips with an active face"})
+        classes = list(people.groupby("label"))
+        rows = [
+            {"Measure": name, **{labels[n]: _quartiles(rows[name]) for n, rows in classes}}
+            for name in people
+        ]
+        note = "The median of participants' means, with its quartiles."
+        parts += [Table("Measures by class", rows, note), _boxes(people, labels)]
+    for arm, rows in elbows.groupby("arm"):
+        parts += _elbow(arm, rows.pivot_table("share", "offset", "label"), labels)
+    return Section("Measures", parts)
+
+
+def _boxes(people: pd.DataFrame, labels: list[str]) -> Figure:
+    """All measures on one axis, each in standard deviations from the cohort's mean."""
+    standard = ((people - people.mean()) / people.std()).round(2)
+    traces: list[dict[str, Any]] = []
+    for label, rows in standard.groupby("label"):
+        # Sorted values say nothing of which person is which.
+        values = rows.melt(var_name="measure").dropna().sort_values("value")
+        traces.append(
+            {
+                "type": "box",
+                "orientation": "h",
+                "x": values["value"].to_numpy(),
+                "y": [*map(plots.literal, values["measure"])],
+                "name": plots.literal(labels[label]),
+                "marker": {"color": plots.CLASS_COLOURS[label], "size": 4},
+                "hoverinfo": "skip",
+            }
+        )
+    layout = plots.axes("Standard deviations from the mean", "")
+    layout["yaxis"]["categoryarray"] = [*map(plots.literal, people.columns[::-1])]
+    layout.update(boxmode="group", height=110 + 36 * people.shape[1])
+    return Figure("Participants' measures", traces, layout, wide=True)
+
+
+def _elbow(arm: str, shares: pd.DataFrame, labels: list[str]) -> list[Figure]:
+    """A histogram and a normal probability plot, from each class's mean share in each bin."""
+    offsets = shares.index.to_numpy()
+    upper_edges = offsets + np.diff(offsets).mean() / 2
+    histograms, quantiles = [], []
+    for label in shares:
+        look = labels[label], plots.CLASS_COLOURS[label]
+        share = (shares[label] / shares[label].sum()).to_numpy()
+        below = share.cumsum()
+        seen = (below > 1e-3) & (below < 1 - 1e-3)
+        histograms.append(plots.line(offsets, share, *look))
+        histograms[-1]["line"]["shape"] = "hvh"
+        quantiles.append(plots.line(upper_edges[seen], ndtri(below[seen]), *look, mode="markers"))
+    x, title = "Distance to the neck, less its mean", f"{arm.capitalize()} elbow"
+    return [
+        Figure(f"{title}: histogram", histograms, plots.axes(x, "Share of frames")),
+        Figure(
+            f"{title}: probability plot",
+            quantiles,
+            plots.axes(x, "Normal quantile"),
+            "A normal distribution is a straight line.",
+        ),
+    ]

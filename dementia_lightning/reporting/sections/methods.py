@@ -1,0 +1,98 @@
+"""A methods paragraph, from the settings that the runs really had."""
+
+from dementia_lightning.evaluation.comparison import CHANCE_LEVEL, Comparison
+from dementia_lightning.evaluation.selection import PERMUTATIONS, RESAMPLES
+from dementia_lightning.reporting.page import Section
+from dementia_lightning.reporting.results import Configuration, Group
+from dementia_lightning.reporting.wording import counted, listed
+
+_SAMPLES = {"mmse": "face segment", "bsl": "clip"}
+_DECISIONS = {
+    "vote": "positive if more than half of their samples scored over 0.5",
+    "mean": "positive if that score was over 0.5",
+}
+
+
+def methods(group: Group, best: Configuration, comparison: Comparison) -> Section:
+    """The cohort, protocol, models and statistics, ready to be edited into a paper."""
+    info = best.run.info
+    versions = listed([f"{name} {version}" for name, version in info.versions.items()])
+    sentences = [
+        _cohort(group, best),
+        _protocol(best),
+        _models(group, best, comparison),
+        "A participant's score was the mean over their recordings of the mean probability of the "
+        f"samples, and they were called {_DECISIONS[info.decision]}.",
+        "AUROC counted pairs within a test fold. Its 95% interval is a score interval on the "
+        "larger of DeLong's and Hanley and McNeil's variances; those of proportions are Wilson's. "
+        "All count participants.",
+        _statistics(comparison),
+        f"The software was {versions}." if versions else "",
+    ]
+    return Section("Methods", [" ".join(filter(None, sentences))])
+
+
+def _cohort(group: Group, best: Configuration) -> str:
+    info, people = best.run.info, group.people
+    recordings = best.run.table("recordings")
+    recordings = recordings[recordings["participant"].isin(people.index)]
+    sizes = ", ".join(f"{(people['label'] == n).sum()} {info.labels[n]}" for n in (1, 0))
+    sample = _SAMPLES.get(info.settings.get("data", ""), "sample")
+    return (
+        f"We analysed {counted(len(recordings), 'recording')} of {len(people)} "
+        f"{'synthetic ' * info.synthetic}participants ({sizes}), which gave "
+        f"{counted(int(recordings['samples'].sum()), sample)}."
+    )
+
+
+def _protocol(best: Configuration) -> str:
+    folds = best.run.table("folds")
+    count = folds.groupby("repeat")["fold"].nunique().max()
+    if count > 1:
+        text = f"Models were tested by {count}-fold cross-validation over participants, stratified"
+        text += " by class"
+    elif best.has_split("train"):
+        text = "Samples were split at random, so that one participant's lay in training and test"
+    else:
+        text = "Models were tested on one set of held-out participants"
+    repeats = folds["repeat"].nunique()
+    text += f", repeated {repeats} times." if repeats > 1 else "."
+    if best.run.info.optimistic:
+        text += " This procedure is optimistic."
+    if best.has_split("external"):
+        text += (
+            " The mean of the chosen configuration's fold models then scored an external cohort."
+        )
+    return text
+
+
+def _models(group: Group, best: Configuration, comparison: Comparison) -> str:
+    settings = ", ".join(f"{key}={value}" for key, value in best.settings.items())
+    seeds = f" Its results are means over {len(best.done)} seeds." if len(best.done) > 1 else ""
+    if comparison.best.rivals == 1:
+        return f"The configuration was {settings}.{seeds}"
+    swept = []
+    for key in group.keys:
+        values = {str(group.values(c)[key]) for c in group.ranked if key in group.values(c)}
+        swept += [f"{key} ({', '.join(sorted(values))})"] if len(values) > 1 else []
+    over = f" over {listed(swept)}" if swept else ""
+    return (
+        f"We compared {comparison.best.rivals} configurations{over}. "
+        f"The one with the highest participant AUROC was {settings}.{seeds}"
+    )
+
+
+def _statistics(comparison: Comparison) -> str:
+    sentences = [
+        f"Chance was tested at p < {CHANCE_LEVEL} by {PERMUTATIONS:,} permutations of the "
+        f"participants' labels (p = {comparison.best.p_chance:.2g})."
+    ]
+    if comparison.best.rivals > 1:
+        sentences.append(
+            "Each permutation took the best of all configurations, and the best AUROC was "
+            f"corrected for selection by bootstrap bias correction with {RESAMPLES:,} resamples "
+            "(Tsamardinos et al. 2018)."
+        )
+    if comparison.effects:
+        sentences.append("Effects were paired on participants, with Bonferroni's correction.")
+    return " ".join(sentences)

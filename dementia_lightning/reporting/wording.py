@@ -1,0 +1,30 @@
+"""Numbers and lists as a reader sees them."""
+
+from collections.abc import Sequence
+
+from dementia_lightning.evaluation.intervals import Estimate
+
+UNDEFINED = "n/a"
+
+
+def number(value: float | None) -> str:
+    """A metric to two decimals."""
+    return UNDEFINED if value is None else f"{value:z.2f}"
+
+
+def interval(estimate: Estimate | None, named: bool = False) -> str:
+    """An estimate such as `0.81 (0.66 to 0.90)`. Prose has the interval `named`."""
+    if estimate is None:
+        return UNDEFINED
+    ends = f"{number(estimate.low)} to {number(estimate.high)}"
+    return f"{number(estimate.value)} ({'95% CI ' * named}{ends})"
+
+
+def listed(words: Sequence[str]) -> str:
+    """Words as `a, b and c`."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as `1 run` or `3 runs`."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
