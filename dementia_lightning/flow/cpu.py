@@ -1,10 +1,10 @@
 """TV-L1 for one pair of frames, on one core.
 
-A level's state is one array of `(1 + height + 1, PLANES, stride)`. The planes of a row lie
-together, so a sweep reads memory in order, and rows are padded to whole vectors with at least one
-zero. That zero and the zero row above are what the divergence reads past the picture's edge.
+A level's state is one array of `(PLANES, rows, stride)`, with rows of zeros above and below the
+picture and at least one zero after each row. They stay zero, so no loop has a case for an edge.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -13,12 +13,15 @@ from numba import njit
 from numpy.typing import NDArray
 
 from dementia_lightning.flow import method
-from dementia_lightning.flow.lanes import LANES, lane, load, load4, store
-from dementia_lightning.flow.method import MARGIN, Real
+from dementia_lightning.flow.lanes import LANES, halves, lane, load, store
+from dementia_lightning.flow.method import INVERSE, IX, IY, MARGIN, PX, PY, QX, QY, REST, Real, U, V
 
 Floats = NDArray[np.float32]
-PLANES = 10
-U, V, PX, PY, QX, QY, IX, IY, REST, INVERSE = range(PLANES)
+_LAG = 2
+"""Rows by which the dual step follows the primal, and so the rows of zeros at each end."""
+_TAPS = 5
+"""Values kept for each pixel and axis of a warp: four weights and an index."""
+_CACHE_LINE = 16  # float32 values
 
 
 def solve(first: NDArray[np.uint8], second: NDArray[np.uint8]) -> tuple[Floats, int]:
@@ -27,30 +30,40 @@ def solve(first: NDArray[np.uint8], second: NDArray[np.uint8]) -> tuple[Floats, 
     for shape in method.level_shapes(*first.shape)[1:]:
         pyramid.append(_resize(pyramid[-1], *shape, 1 / method.SHRINK, 1 / method.SHRINK))
     flow, updates = np.zeros_like(pyramid[-1]), 0
+    # One block for every level, since fresh pages are slow to touch.
+    memory = np.empty(math.prod(_state_shape(*first.shape)) + _CACHE_LINE, np.float32)
     for pair in reversed(pyramid):
-        if flow.shape != pair.shape:
-            steps = (old / new for old, new in zip(flow.shape[1:], pair.shape[1:], strict=True))
-            flow = _resize(flow / method.SHRINK, *pair.shape[1:], *steps)
         height, width = pair.shape[1:]
-        state = _aligned_zeros(height + 2, PLANES, (width // LANES + 1) * LANES)
-        state[1:-1, : V + 1, :width] = flow.transpose(1, 0, 2)
+        state = _aligned_zeros(memory, _state_shape(height, width))
+        if pair is not pyramid[-1]:
+            steps = (flow.shape[1] / height, flow.shape[2] / width)
+            flow = _resize(flow, height, width, *steps)
+        state[: V + 1, _LAG : _LAG + height, :width] = flow
         target = _with_slopes(pair[1])
         for _ in range(method.WARPS):
             _warp(state, pair[0], target)
-            updates += _minimise(state, width) * height * width
-        flow = np.ascontiguousarray(state[1:-1, : V + 1, :width].transpose(1, 0, 2))
-    return np.stack(tuple(flow), axis=-1), updates
+            updates += _minimise(state, height, width) * height * width
+        solved = state[: V + 1, _LAG : _LAG + height, :width]
+        flow = solved / method.SHRINK  # In the next level's pixels.
+    return np.stack(tuple(solved), axis=-1), updates
 
 
-def _aligned_zeros(*shape: int) -> Floats:
+def _state_shape(height: int, width: int) -> tuple[int, int, int]:
+    # An odd number of rows keeps the planes from competing for the same cache sets.
+    return method.PLANES, (height + 2 * _LAG) | 1, (width // LANES + 1) * LANES
+
+
+def _aligned_zeros(memory: Floats, shape: tuple[int, ...]) -> Floats:
     """Zeros that start on a cache line, so that no vector lies across two."""
-    size = int(np.prod(shape))
-    spare = np.zeros(size + 16, np.float32)
-    return spare[-spare.ctypes.data % 64 // 4 :][:size].reshape(shape)
+    start = -memory.ctypes.data // memory.itemsize % _CACHE_LINE
+    zeros = memory[start : start + math.prod(shape)].reshape(shape)
+    zeros.fill(0)
+    return zeros
 
 
 def _compiled(function: Callable[..., Any]) -> Any:
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+    """Compile and cache. numba renews its cache only when this file changes, not its imports."""
+    options: Any = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
     try:
         return njit(cache=True, **options)(function)
     except RuntimeError:  # Neither the install folder nor the user's cache can be written.
@@ -89,67 +102,83 @@ def _with_slopes(picture: Floats) -> Floats:
 def _warp(state: Floats, first: Floats, target: Floats) -> None:
     """Sample `target` where the flow points, and linearise the brightness residual there."""
     height, width = first.shape
-    pitch = 4 * target.shape[1]
-    corner = np.empty(width, np.int32)
-    wx, wy = np.empty((4, width), np.float32), np.empty((4, width), np.float32)
+    stride, pitch = state.shape[2], 4 * target.shape[1]
+    plane = state[0].size
+    columns = np.arange(stride).astype(np.float32)
+    taps = np.empty(2 * _TAPS * stride + LANES, np.float32)
     for y in range(height):
-        u, v = state[y + 1, U], state[y + 1, V]
-        ix, iy = state[y + 1, IX], state[y + 1, IY]
-        rest, inverse = state[y + 1, REST], state[y + 1, INVERSE]
-        corner[:] = 0
+        row = (_LAG + y) * stride
+        for x in range(0, width, LANES):
+            u, v = load(state, U * plane + row + x), load(state, V * plane + row + x)
+            _store_taps(taps, x, 0, method.padded_place(load(columns, x), u, np.float32(width)))
+            _store_taps(taps, x, 1, method.padded_place(np.float32(y), v, np.float32(height)))
         for x in range(width):
-            place = method.padded_place(np.float32(np.int32(x)), u[x], np.float32(width))
-            corner[x] += 4 * np.int32(place)
-            wx[0, x], wx[1, x], wx[2, x], wx[3, x] = method.cubic_weights(place - np.floor(place))
-        for x in range(width):
-            place = method.padded_place(np.float32(y), v[x], np.float32(height))
-            corner[x] += pitch * np.int32(place)
-            wy[0, x], wy[1, x], wy[2, x], wy[3, x] = method.cubic_weights(place - np.floor(place))
-        for x in range(width):
-            at, across = corner[x], (wx[0, x], wx[1, x], wx[2, x], wx[3, x])
-            pixel = (
-                wy[0, x] * _four_taps(target, at, across)
-                + wy[1, x] * _four_taps(target, at + pitch, across)
-                + wy[2, x] * _four_taps(target, at + 2 * pitch, across)
-                + wy[3, x] * _four_taps(target, at + 3 * pitch, across)
+            (across, left), (down, top) = _load_taps(taps, x, 0), _load_taps(taps, x, 1)
+            at = top * pitch + 4 * left
+            first_two = halves(_two_columns(target, at, pitch, down))
+            last_two = halves(_two_columns(target, at + LANES, pitch, down))
+            pixel = method.weigh(across, first_two + last_two)
+            state[REST, _LAG + y, x] = lane(pixel, 0) - first[y, x]
+            state[IX, _LAG + y, x], state[IY, _LAG + y, x] = lane(pixel, 1), lane(pixel, 2)
+        for at in range(row, row + width, LANES):
+            rest, inverse = method.linearise(
+                load(state, REST * plane + at),
+                load(state, IX * plane + at),
+                load(state, IY * plane + at),
+                load(state, U * plane + at),
+                load(state, V * plane + at),
             )
-            rest[x], ix[x], iy[x] = lane(pixel, 0), lane(pixel, 1), lane(pixel, 2)
-        for x in range(width):
-            rest[x], inverse[x] = method.linearise(first[y, x], rest[x], ix[x], iy[x], u[x], v[x])
+            store(state, REST * plane + at, rest)
+            store(state, INVERSE * plane + at, inverse)
 
 
 @method.shared
-def _four_taps(target: Floats, at: int, weights: tuple[Real, ...]) -> Real:
-    return (
-        weights[0] * load4(target, at)
-        + weights[1] * load4(target, at + 4)
-        + weights[2] * load4(target, at + 8)
-        + weights[3] * load4(target, at + 12)
-    )
+def _store_taps(taps: Floats, x: int, axis: int, place: Real) -> None:
+    """Keep the cubic weights and the first tap's index for a vector of pixels."""
+    whole = math.floor(place)
+    for tap, value in enumerate((*method.cubic_weights(place - whole), whole)):
+        store(taps, _TAPS * (2 * x + axis * LANES) + tap * LANES, value)
+
+
+@method.shared
+def _load_taps(taps: Floats, x: int, axis: int) -> tuple[tuple[Real, ...], int]:
+    """What `_store_taps` kept for one pixel."""
+    at = _TAPS * (2 * (x & -LANES) + axis * LANES) + (x & LANES - 1)
+
+    def read(tap: int) -> Real:
+        return lane(load(taps, at + tap * LANES), 0)
+
+    return (read(0), read(1), read(2), read(3)), int(read(4))
+
+
+@method.shared
+def _two_columns(target: Floats, at: int, pitch: int, weights: tuple[Real, ...]) -> Real:
+    def row(tap: int) -> Real:
+        return load(target, at + tap * pitch)
+
+    return method.weigh(weights, (row(0), row(1), row(2), row(3)))
 
 
 @_compiled
-def _minimise(state: Floats, width: int) -> int:
+def _minimise(state: Floats, height: int, width: int) -> int:
     """Iterate until the flow settles, and return how many iterations that took.
 
-    One sweep does a row's primal step and the dual step of the row above, which needs it. So each
-    iteration reads the state once, and the divider works while the multipliers do.
+    The dual step follows two rows behind the primal step in one sweep. So each iteration reads the
+    state from memory once, and neither step waits for the other's result.
     """
-    height, stride = len(state) - 2, state.shape[2]
-    pitch = PLANES * stride
-    has_right = (np.arange(stride) < width - 1).astype(np.float32)
+    plane, stride = state[0].size, state.shape[2]
+    # Only a row's last vector holds pixels with no neighbour on the right.
+    last = (width - 1) // LANES * LANES
+    has_right = load((last + np.arange(LANES) < width - 1).astype(np.float32), 0)
     for iteration in range(method.MAX_ITERATIONS):
         change = load(state, 0)  # The first row is zeros.
-        for x in range(0, stride, LANES):
-            change = _primal(state, pitch + x, stride, change)[2]
-        for y in range(2, height + 1):
-            for x in range(0, stride, LANES):
-                u, v, change = _primal(state, y * pitch + x, stride, change)
-                _dual(state, (y - 1) * pitch + x, stride, load(has_right, x), u, v)
-        for x in range(0, stride, LANES):
-            at = height * pitch + x
-            u, v = load(state, at + U * stride), load(state, at + V * stride)
-            _dual(state, at, stride, load(has_right, x), u, v)
+        for y in range(height + _LAG):
+            below = stride if _LAG <= y < _LAG + height - 1 else 0
+            for at in range(y * stride, y * stride + last, LANES):
+                _dual(state, at, plane, below, np.float32(1))
+                change = _primal(state, at + _LAG * stride, plane, stride, change)
+            _dual(state, y * stride + last, plane, below, has_right)
+            change = _primal(state, (y + _LAG) * stride + last, plane, stride, change)
         total = 0.0
         for index in range(LANES):
             total += lane(change, index)
@@ -159,40 +188,33 @@ def _minimise(state: Floats, width: int) -> int:
 
 
 @method.shared
-def _primal(state: Floats, at: int, stride: int, change: Real) -> tuple[Real, Real, Real]:
-    """Update one vector of flow. Returns it, and `change` plus its squared change."""
+def _primal(state: Floats, at: int, plane: int, above: int, change: Real) -> Real:
+    """Update one vector of the flow, and add its squared change to `change`."""
 
-    def read(plane: int, shift: int) -> Real:
-        return load(state, at + plane * stride + shift)
+    def read(name: int, shift: int) -> Real:
+        return load(state, name * plane + at + shift)
 
-    up = -PLANES * stride
     u, v = read(U, 0), read(V, 0)
-    div_p = read(PX, 0) - read(PX, -1) + (read(PY, 0) - read(PY, up))
-    div_q = read(QX, 0) - read(QX, -1) + (read(QY, 0) - read(QY, up))
+    div_p = read(PX, 0) - read(PX, -1) + (read(PY, 0) - read(PY, -above))
+    div_q = read(QX, 0) - read(QX, -1) + (read(QY, 0) - read(QY, -above))
     du, dv = method.primal_step(
         u, v, read(IX, 0), read(IY, 0), read(REST, 0), read(INVERSE, 0), div_p, div_q
     )
-    u, v = u + du, v + dv
-    store(state, at + U * stride, u)
-    store(state, at + V * stride, v)
-    return u, v, change + du * du + dv * dv
+    store(state, U * plane + at, u + du)
+    store(state, V * plane + at, v + dv)
+    return change + du * du + dv * dv
 
 
 @method.shared
-def _dual(
-    state: Floats, at: int, stride: int, has_right: Real, u_below: Real, v_below: Real
-) -> None:
+def _dual(state: Floats, at: int, plane: int, below: int, has_right: Real) -> None:
     """Update one vector of the dual fields."""
 
-    def read(plane: int, shift: int) -> Real:
-        return load(state, at + plane * stride + shift)
+    def read(name: int, shift: int) -> Real:
+        return load(state, name * plane + at + shift)
 
     u, v = read(U, 0), read(V, 0)
     ux, vx = (read(U, 1) - u) * has_right, (read(V, 1) - v) * has_right
-    px, py, qx, qy = method.dual_step(
-        read(PX, 0), read(PY, 0), read(QX, 0), read(QY, 0), ux, u_below - u, vx, v_below - v
-    )
-    store(state, at + PX * stride, px)
-    store(state, at + PY * stride, py)
-    store(state, at + QX * stride, qx)
-    store(state, at + QY * stride, qy)
+    uy, vy = read(U, below) - u, read(V, below) - v
+    duals = method.dual_step(read(PX, 0), read(PY, 0), read(QX, 0), read(QY, 0), ux, uy, vx, vy)
+    for offset, value in enumerate(duals):
+        store(state, (PX + offset) * plane + at, value)

@@ -1,8 +1,8 @@
 """Short float32 vectors for numba, so that one scalar formula runs on several pixels at once.
 
-numba's own vectoriser cannot prove that the solver's planes are apart. It guards each row with
-overlap checks, and cannot fuse the two half-steps. These are LLVM's portable vectors: they become
-AVX2, NEON or whatever the machine has. They take `+ - * /`, `min`, `max` and `math.sqrt`.
+numba's own vectoriser cannot prove that the solver's planes are apart, so it guards every row with
+overlap checks or gives up. These are LLVM's portable vectors, which become AVX, NEON or whatever
+the machine has. They take `+ - * /`, `min`, `max`, `math.floor` and `math.sqrt`.
 """
 
 import math
@@ -10,13 +10,14 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
-from numba import types
+from llvmlite import ir  # type: ignore[import-untyped, unused-ignore]
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 LANES = 8
 _FUSED = ("contract",)
+intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
 
 
 class Vector(types.Type):
@@ -24,32 +25,33 @@ class Vector(types.Type):
 
     def __init__(self, count: int) -> None:
         self.count = count
-        super().__init__(f"float32x{count}")
+        self.name = f"float32x{count}"
 
 
 @register_model(Vector)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
-        super().__init__(manager, vector, ir.VectorType(ir.FloatType(), vector.count))
+        layout = ir.VectorType(ir.FloatType(), vector.count)
+        super().__init__(manager, vector, layout)  # type: ignore[no-untyped-call, unused-ignore]
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Vector) -> Any:
+_WHOLE = Vector(LANES)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return builder.bitcast(
-        builder.gep(data, [args[1]]), context.get_value_type(vector).as_pointer()
-    )
+    pointer = context.get_value_type(_WHOLE).as_pointer()
+    return builder.bitcast(builder.gep(data, [args[1]]), pointer)
 
 
-def _loader(vector: Vector) -> Any:
+@intrinsic
+def load(typing: Any, array: Any, at: Any) -> Any:
+    """`LANES` values from a flat index of a C-ordered float32 array. Bounds are not checked."""
+
     def read(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args, vector), align=4)
+        return builder.load(_address(context, builder, signature, args), align=4)
 
-    return intrinsic(lambda typing, array, at: (vector(array, types.intp), read))
-
-
-load = _loader(Vector(LANES))
-"""`load(array, at)`: the values from a flat index of a C-ordered array. Bounds are not checked."""
-load4 = _loader(Vector(4))
+    return _WHOLE(array, types.intp), read
 
 
 @intrinsic
@@ -57,9 +59,22 @@ def store(typing: Any, array: Any, at: Any, vector: Vector) -> Any:
     """The reverse of `load`."""
 
     def write(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args, vector), align=4)
+        builder.store(args[2], _address(context, builder, signature, args), align=4)
 
-    return types.void(array, types.intp, vector), write
+    return types.void(array, types.intp, _WHOLE), write
+
+
+@intrinsic
+def halves(typing: Any, vector: Vector) -> Any:
+    """A vector's first and second half."""
+    half = vector.count // 2
+
+    def split(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        picks = (ir.VectorType(ir.IntType(32), half)([*range(n, n + half)]) for n in (0, half))
+        parts = [builder.shuffle_vector(args[0], args[0], pick) for pick in picks]
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.UniTuple(Vector(half), 2)(vector), split
 
 
 @intrinsic
@@ -100,16 +115,27 @@ _binary(min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b
 _binary(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 
 
-@intrinsic
-def _root(typing: Any, vector: Vector) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(args[0].type, [args[0].type])
-        name = f"llvm.sqrt.v{vector.count}f32"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
-
-    return vector(vector), generate
+def _call(builder: Any, name: str, value: Any) -> Any:
+    kind = ir.FunctionType(value.type, [value.type])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [value])
 
 
-@overload(math.sqrt, strict=False)
-def _sqrt(a: Any) -> Any:
-    return (lambda a: _root(a)) if isinstance(a, Vector) else None
+def _unary(function: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) -> None:
+    @intrinsic
+    def apply(typing: Any, a: Vector) -> Any:
+        return a(a), lambda context, builder, signature, args: emit(context, builder, *args)
+
+    @overload(function, strict=False)
+    def choose(a: Any) -> Any:
+        return (lambda a: apply(a)) if a == _WHOLE else None
+
+
+def _root(context: Any, builder: Any, a: Any) -> Any:
+    """For positive values only. AVX's estimate is good to 11 bits, and spares the divider."""
+    if "+avx" in context.codegen().magic_tuple()[2].split(","):
+        return builder.fmul(a, _call(builder, "llvm.x86.avx.rsqrt.ps.256", a), flags=_FUSED)
+    return _call(builder, f"llvm.sqrt.v{LANES}f32", a)
+
+
+_unary(math.sqrt, _root)
+_unary(math.floor, lambda context, builder, a: _call(builder, f"llvm.floor.v{LANES}f32", a))

@@ -6,6 +6,7 @@ Constants are float32, since one float64 would turn a whole formula into double 
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from numba.extending import register_jitable
 
 Real = Any
 """A float32, or a vector of them."""
+Decorator = Callable[[Callable[..., Any]], Any]
 
 TAU, LAMBDA, THETA = 0.25, 0.15, 0.3
 LEVELS, SHRINK, SMALLEST_SIDE = 5, 0.8, 16
@@ -21,12 +23,16 @@ TOLERANCE = 0.01
 """A warp ends when an iteration moves the flow by less than this, in RMS pixels."""
 MARGIN = 4
 """Zeros around a picture that is warped, as wide as the cubic kernel."""
+PLANES = 10
+U, V, PX, PY, QX, QY, IX, IY, REST, INVERSE = range(PLANES)
+"""What is kept for each pixel: the flow, its duals, the warped slopes and `linearise`'s terms."""
 
-_ZERO, _HALF, _ONE, _TINY = np.float32([0, 0.5, 1, 1e-7])
-_THETA, _REACH, _STEP = np.float32([THETA, LAMBDA * THETA, TAU / THETA])
+_ZERO, _HALF, _ONE, _TINY = map(np.float32, (0, 0.5, 1, 1e-12))
+_THETA, _REACH = np.float32(THETA), np.float32(LAMBDA * THETA)
+_DAMPING, _INERTIA = np.float32(THETA / TAU), np.float32(1 / TAU)
 _CUBIC = np.float32(-0.75)
 
-shared: Any = register_jitable(forceinline=True, error_model="numpy", fastmath={"contract"})
+shared: Decorator = register_jitable(forceinline=True, error_model="numpy", fastmath={"contract"})
 
 
 def level_shapes(height: int, width: int) -> list[tuple[int, int]]:
@@ -81,9 +87,15 @@ def cubic_weights(t: Real) -> tuple[Real, Real, Real, Real]:
 
 
 @shared
-def linearise(first: Real, warped: Real, ix: Real, iy: Real, u: Real, v: Real) -> tuple[Real, Real]:
+def weigh(weights: tuple[Real, ...], taps: tuple[Real, ...]) -> Real:
+    """Cubic interpolation along one axis."""
+    return weights[0] * taps[0] + weights[1] * taps[1] + weights[2] * taps[2] + weights[3] * taps[3]
+
+
+@shared
+def linearise(brighter: Real, ix: Real, iy: Real, u: Real, v: Real) -> tuple[Real, Real]:
     """The constant part of the brightness residual, and the inverse squared gradient."""
-    return warped - first - ix * u - iy * v, _ONE / (_TINY + ix * ix + iy * iy)
+    return brighter - ix * u - iy * v, _ONE / (_TINY + ix * ix + iy * iy)
 
 
 @shared
@@ -95,22 +107,23 @@ def primal_step(
     The paper's three-way threshold is a clamp.
     """
     pull = min(max((rest + ix * u + iy * v) * inverse, -_REACH), _REACH)
-    return _THETA * div_p - pull * ix, _THETA * div_q - pull * iy
+    return div_p - pull * ix, div_q - pull * iy
 
 
 @shared
 def dual_step(
     px: Real, py: Real, qx: Real, qy: Real, ux: Real, uy: Real, vx: Real, vy: Real
 ) -> tuple[Real, Real, Real, Real]:
-    """Chambolle's update of both dual fields, from the flow's forward differences."""
-    p_norm = _ONE + _STEP * math.sqrt(ux * ux + uy * uy)
-    q_norm = _ONE + _STEP * math.sqrt(vx * vx + vy * vy)
-    # Roots and divisions bound the speed, so one division serves all four.
-    both = _ONE / (p_norm * q_norm)
-    p_scale, q_scale = both * q_norm, both * p_norm
+    """Chambolle's update of both dual fields, from the flow's forward differences.
+
+    The fields are kept multiplied by theta, and the paper's fraction is divided through by its
+    step, tau / theta. Each saves two products.
+    """
+    p_scale = _THETA / (_DAMPING + math.sqrt(_TINY + ux * ux + uy * uy))
+    q_scale = _THETA / (_DAMPING + math.sqrt(_TINY + vx * vx + vy * vy))
     return (
-        (px + _STEP * ux) * p_scale,
-        (py + _STEP * uy) * p_scale,
-        (qx + _STEP * vx) * q_scale,
-        (qy + _STEP * vy) * q_scale,
+        (_INERTIA * px + ux) * p_scale,
+        (_INERTIA * py + uy) * p_scale,
+        (_INERTIA * qx + vx) * q_scale,
+        (_INERTIA * qy + vy) * q_scale,
     )

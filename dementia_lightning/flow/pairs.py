@@ -24,8 +24,12 @@ def tvl1(
     frames = _checked(frames)
     threads = cores() if threads is None else threads
     require_number("threads", threads, 1, whole=True)
-    require_choice("device", device, ("cpu",))
+    require_choice("device", device, ("cpu", "cuda"))
     # Importing numba is slow, and a run whose flow is cached never needs it.
+    if device == "cuda":
+        from dementia_lightning.flow import gpu
+
+        return gpu.solve(frames)
     from dementia_lightning.flow import cpu
 
     flow = np.empty((len(frames) - 1, *frames.shape[1:], 2), np.float32)

@@ -14,7 +14,7 @@ def wander(rng: np.random.Generator, times: Signal, pace: float) -> Signal:
     # A generator of its own keeps later draws the same however long the recording is.
     noise = rng.spawn(1)[0].standard_normal(int(times[-1] * _RATE) + len(kernel) + 1)
     smooth = np.convolve(noise, kernel / np.linalg.norm(kernel), "valid")
-    return np.interp(times * _RATE, np.arange(len(smooth)), smooth)
+    return np.asarray(np.interp(times * _RATE, np.arange(len(smooth)), smooth))
 
 
 def above(signal: Signal, level: float, softness: float) -> Signal:

@@ -43,7 +43,7 @@ def signer_points(scene: Scene) -> Signal:
     points += rng.normal(0, _JITTER, points.shape)
     for lost in (["right_wrist"], ["left_wrist"], FACE_POINTS):
         unseen = wander(rng, times, 0.2) > 2.3
-        points[np.ix_(unseen, [POINTS.index(name) for name in lost])] = np.nan
+        points[np.outer(unseen, np.isin(POINTS, lost))] = np.nan
     return np.asarray(neck + shoulder_width * points)
 
 
