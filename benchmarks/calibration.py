@@ -16,6 +16,7 @@ SCENARIOS = [
     ("AUROC 0.8", 0.8, {}, SIGNAL),
     ("AUROC 0.95", 0.95, {}, SIGNAL),
     ("AUROC 0.9, one view blind", 0.9, {"weakened": 0.0}, {"view called real": (0.8, inf)}),
+    ("AUROC 0.95, one view blind", 0.95, {"weakened": 0.0}, {"view called real": (0.8, inf)}),
     ("AUROC 0.9, one view's signal halved", 0.9, {"weakened": 0.5}, {}),
 ]
 

@@ -38,8 +38,8 @@ def corrected_auroc(rivals: Sequence[Replicates]) -> float:
     the resample left out. Rivals that tie share the pick.
     """
     is_case = rivals[0][0].labels[:, None]
-    people = len(is_case)
-    drawn = np.random.default_rng(0).multinomial(people, np.full(people, 1 / people), RESAMPLES).T
+    # Poisson counts, unlike a fixed total, can leave out both people of the smallest test set.
+    drawn = np.random.default_rng(0).poisson(size=(len(is_case), RESAMPLES))
     weights = np.hstack([drawn, drawn == 0]).astype(np.float32, order="C")
     wins, pairs = _pairs(rivals, weights * is_case, weights * ~is_case)
     inside = _areas(wins, pairs)[:, :RESAMPLES]

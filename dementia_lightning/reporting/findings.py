@@ -106,10 +106,10 @@ def _baselines(group: Group, baselines: Sequence[Baseline]) -> str:
         verb = "does" if len(level) == 1 else "do"
         clauses = [f"{listed([*map(described, level)])} {verb} as well as the best model"]
     elif close:
-        clauses = [f"it is not shown to beat {listed([*map(described, close)])}"]
+        clauses = [f"the best model is not shown to beat {listed([*map(described, close)])}"]
     elif baselines:
         verb = "beats" if all(b.beaten for b in baselines) else "scores above"
-        clauses = [f"it {verb} {listed([*map(described, baselines)])}"]
+        clauses = [f"the best model {verb} {listed([*map(described, baselines)])}"]
     else:
         clauses = []
     if group.confounds:

@@ -8,18 +8,21 @@ from typing import Any
 import pandas as pd
 
 from dementia_lightning.evaluation.metrics import METRICS, as_plain
+from dementia_lightning.evaluation.votes import Level
 from dementia_lightning.reporting.results import Configuration, Group
 from dementia_lightning.reporting.wording import interval, number
 
 WIDTH = 100
 
 
-def flat_metrics(configuration: Configuration, split: str = "test") -> dict[str, float | None]:
-    """Its participant metrics as `auroc`, `auroc_low`, `auroc_high` and so on."""
+def flat_metrics(
+    configuration: Configuration, split: str = "test", level: Level = "participant"
+) -> dict[str, float | None]:
+    """Its metrics as `auroc`, `auroc_low`, `auroc_high` and so on."""
     return {
         name if end == "value" else f"{name}_{end}": value
         for name in METRICS
-        for end, value in as_plain(configuration.metric(name, split=split)).items()
+        for end, value in as_plain(configuration.metric(name, level, split)).items()
     }
 
 

@@ -12,12 +12,19 @@ from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from plotly.io.json import to_json_plotly
-from plotly.offline import get_plotlyjs
+from plotly.io.json import to_json_plotly  # type: ignore[import-untyped, unused-ignore]
+from plotly.offline import get_plotlyjs  # type: ignore[import-untyped, unused-ignore]
 
 from dementia_lightning.evaluation.intervals import Estimate
 from dementia_lightning.files import csv_text
 from dementia_lightning.reporting.wording import interval, number
+
+# pandas would escape neither a caption nor the `<` of a label such as "MMSE<24".
+_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {sign: f"\\{sign}{{}}" for sign in "~^"}
+    | {"\\": r"\textbackslash{}", "<": "$<$", ">": "$>$", "[": "{[}"}
+)
 
 
 @dataclass(frozen=True)
@@ -55,8 +62,9 @@ class Table:
     def latex(self, marks: Sequence[str] = ()) -> str:
         """As shown, for the booktabs package."""
         cells = [[shown(row.get(column, "")) for column in self.columns] for row in self.rows]
-        table = pd.DataFrame(cells, columns=self.columns)
-        return str(table.to_latex(index=False, escape=True, caption=marked(self.title, marks)))
+        header, *body = [[c.translate(_LATEX) for c in row] for row in [self.columns, *cells]]
+        caption = marked(self.title, marks).translate(_LATEX)
+        return str(pd.DataFrame(body, columns=header).to_latex(index=False, caption=caption))
 
 
 @dataclass(frozen=True)

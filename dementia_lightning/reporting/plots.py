@@ -9,7 +9,7 @@ from dementia_lightning.reporting.wording import interval
 
 BLUE, ORANGE, GREEN, GREY = "#0b6aa8", "#d9730d", "#1b8a6b", "#a9b4be"
 CLASS_COLOURS = (BLUE, ORANGE)
-SHADES = [[0, "#f4f8fb"], [1, BLUE]]
+SHADES = [[0, "#f4f8fb"], [1, "#58a8e0"]]
 UNIT = [-0.02, 1.02]
 
 Spec = dict[str, Any]
@@ -90,6 +90,7 @@ def heat_map(
         "y": [*map(literal, rows)],
         "colorscale": SHADES,
         "showscale": False,
+        "textfont": {"color": "black"},
         "xgap": 2,
         "ygap": 2,
         "hoverinfo": "skip",

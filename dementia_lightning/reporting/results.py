@@ -21,6 +21,7 @@ from dementia_lightning.runs.sweep import Sweep
 
 T = TypeVar("T")
 _ABSENT = "(not set)"
+_SELF_EVIDENT = ("model", "model.backbone", "model.activation", "model.streams", "optimizer")
 
 
 def _gather(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
@@ -71,22 +72,23 @@ class Configuration:
         splits = (run.metrics if split == "test" else run.metrics.get(split) for run in self.done)
         return average(from_plain(found[level][name]) for found in splits if found)
 
-    @cached_property
-    def tests(self) -> list[dict[Level, pd.DataFrame]]:
-        """Each finished seed's test scores, at each level."""
-        return self._levels("test")
-
     def has_split(self, split: str) -> bool:
         return any(split == "test" or split in run.metrics for run in self.done)
 
+    @cached_property
+    def tested(self) -> list[pd.DataFrame]:
+        """Each finished seed's test scores by participant. Samples are too many to keep."""
+        return self._by_seed("participant", "test")
+
     def units(self, level: Level, split: str = "test") -> pd.DataFrame:
         """One split's scores, with each seed's repeats counted as further repeats."""
-        seeds = self.tests if split == "test" else self._levels(split)
-        table = pd.concat([s[level].assign(seed=n) for n, s in enumerate(seeds)], ignore_index=True)
+        kept = (level, split) == ("participant", "test")
+        seeds = self.tested if kept else self._by_seed(level, split)
+        table = pd.concat([rows.assign(seed=n) for n, rows in enumerate(seeds)], ignore_index=True)
         return table.assign(repeat=table.groupby(["seed", "repeat"]).ngroup())
 
-    def _levels(self, split: str) -> list[dict[Level, pd.DataFrame]]:
-        return [levels(run.table("predictions"), run.info.decision, split) for run in self.done]
+    def _by_seed(self, level: Level, split: str) -> list[pd.DataFrame]:
+        return [levels(r.table("predictions"), r.info.decision, split)[level] for r in self.done]
 
 
 def swept_keys(settings: Sequence[Mapping[str, Any]]) -> list[str]:
@@ -182,7 +184,7 @@ class Group:
         """A few words that tell it from the others, such as `mcnn resnet18 adam lr=0.01`."""
         values = {"model": configuration.settings["model"], **self.values(configuration)}
         return " ".join(
-            value if isinstance(value, str) else f"{key.rpartition('.')[2]}={value}"
+            str(value) if key in _SELF_EVIDENT else f"{key.rpartition('.')[2]}={value}"
             for key, value in values.items()
         )
 
@@ -191,14 +193,14 @@ class Group:
         scored = [c for c in self.configurations if c.metric("auroc") and not c.run.info.debug]
         if not scored:
             return []
-        tested = pd.concat(test["participant"] for c in scored for test in c.tests)
+        tested = pd.concat(rows for c in scored for rows in c.tested)
         labels = tested.groupby("participant")["label"].first()
         return by_auroc(
             [
                 Candidate(
                     c.run.name,
                     self.values(c),
-                    [Scores.of(test["participant"], labels) for test in c.tests],
+                    [Scores.of(rows, labels) for rows in c.tested],
                 )
                 for c in scored
             ]

@@ -28,7 +28,7 @@ def cohort(group: Group) -> Section:
     everyone, folds = participants(run.table("recordings")), run.table("folds")
     folds = folds[(folds["repeat"] == 0) & (folds["split"] != "external")]
     if folds["fold"].nunique() > 1:
-        folds = folds[folds["split"] == "test"]
+        folds = folds[folds["split"] == "test"].sort_values("fold")
         folds = folds.assign(split="test fold " + folds["fold"].astype(str))
     splits = {
         "all": group.people,

@@ -8,7 +8,8 @@ from dementia_lightning.reporting.wording import counted, listed
 
 _SAMPLES = {"mmse": "face segment", "bsl": "clip"}
 _DECISIONS = {
-    "vote": "positive if more than half of their samples scored over 0.5",
+    "vote": "positive if more than half of their samples scored over 0.5, each recording "
+    "weighing the same",
     "mean": "positive if that score was over 0.5",
 }
 

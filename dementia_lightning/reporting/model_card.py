@@ -1,0 +1,104 @@
+"""What a bundle says of itself: its cohort, protocol, results and limits."""
+
+import re
+from typing import Any
+
+from dementia_lightning import DISCLAIMER
+from dementia_lightning.evaluation.intervals import Estimate
+from dementia_lightning.reporting.findings import WARNINGS
+from dementia_lightning.reporting.wording import counted, interval
+from dementia_lightning.runs.folder import Run, read_json
+
+_LIMITS = """\
+- Scores assume that both classes are equally likely. They are not a person's risk.
+- It knows only people, cameras and tasks like this cohort's. Test it on your own before relying on it.
+- The results are those of single fold models on people they had not seen. `predict` uses their mean.
+- A recording of someone in the cohort gets an overconfident score: most fold models trained on it.
+- The weights were fitted to patients' recordings, and an SVM keeps some of its training vectors.
+  Share the bundle as the cohort's consent allows."""
+
+
+def model_card(run: Run) -> str:
+    """The card, in Markdown, with no ids or paths."""
+    info = run.info
+    marks = [mark for mark in ("synthetic", "optimistic") if getattr(info, mark)]
+    settings = [[key, value] for key, value in info.settings.items()]
+    return "\n\n".join(
+        [
+            f'# Model card: {_text(info.settings["model"])} for "{_text(info.labels[1])}"',
+            DISCLAIMER,
+            *(f"**{WARNINGS[mark]}**" for mark in marks),
+            "```\ndementia-lightning predict run=THIS_FOLDER input=RECORDING output=scores\n```",
+            "## Cohort",
+            _cohort(run),
+            "## Results",
+            f"By participant under `protocol={info.settings['protocol']}`, with 95% intervals, "
+            f"from {counted(info.fits, 'fold model')}.",
+            _results(run.metrics),
+            _selection(run),
+            "## Limits",
+            _LIMITS,
+            "## Settings and protocol",
+            _table(["key", "value"], [*settings, *map(list, info.versions.items())]),
+            "## Pretrained parts",
+            "`models/` holds ImageNet or other weights from timm, and Google's MediaPipe models "
+            "(Apache-2.0), under their own licences.\n",
+        ]
+    )
+
+
+def _cohort(run: Run) -> str:
+    recordings, folds = run.table("recordings"), run.table("folds")
+    external = recordings["participant"].isin(folds["participant"][folds["split"] == "external"])
+    rows = []
+    for (is_external, label), members in recordings.groupby([external, "label"]):
+        people = members.groupby("participant").first()
+        ages = people["age"].dropna().quantile([0.5, 0.25, 0.75])
+        rows.append(
+            [
+                run.info.labels[label] + " (external)" * is_external,
+                len(people),
+                len(members),
+                "{:.0f} ({:.0f} to {:.0f})".format(*ages) if ages.notna().all() else "unknown",
+                ", ".join(
+                    f"{n} {sex or 'unknown'}" for sex, n in people["sex"].value_counts().items()
+                ),
+                len(set(members["site"]) - {""}) or "unknown",
+            ]
+        )
+    return _table(
+        ["class", "participants", "recordings", "median age (quartiles)", "sex", "sites"], rows
+    )
+
+
+def _results(metrics: dict[str, Any]) -> str:
+    splits = {"test": metrics, **{s: metrics[s] for s in ("external", "heldout") if s in metrics}}
+    names = [name for name, cell in metrics["participant"].items() if isinstance(cell, dict)]
+    rows = [[name, *(_interval(s["participant"][name]) for s in splits.values())] for name in names]
+    return _table(["metric", *splits], rows)
+
+
+def _selection(run: Run) -> str:
+    comparison = run.path.parent / "comparison.json"
+    best = read_json(comparison)["best"] if comparison.is_file() else None
+    if not best or best["run"] != run.name or best["rivals"] == 1:
+        return "If this run was picked from several, picking it has inflated its test figures."
+    return (
+        f"It was picked as the best of {best['rivals']} configurations, which inflates its test "
+        f"figures. Corrected for that, its AUROC is {_interval(best['corrected'])}."
+    )
+
+
+def _interval(cell: dict[str, Any]) -> str:
+    return interval(
+        None if cell["value"] is None else Estimate(cell["value"], cell["low"], cell["high"])
+    )
+
+
+def _table(header: list[str], rows: list[list[Any]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(map(_text, line))} |" for line in lines)
+
+
+def _text(value: object) -> str:
+    return re.sub(r"([\\`*\[\]<>|&!#])", r"\\\1", " ".join(str(value).split()))

@@ -1,0 +1,70 @@
+"""The page that shows what drove each new recording's score."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from dementia_lightning.reporting import plots
+from dementia_lightning.reporting.page import Figure, Section, Table
+from dementia_lightning.reporting.pictures import Picture, Sheet, sheets_page
+from dementia_lightning.runs.folder import RunInfo
+
+MOST_EXPLAINED = 50
+
+
+def prediction_page(
+    info: RunInfo,
+    recordings: pd.DataFrame,
+    samples: pd.DataFrame,
+    measures: pd.DataFrame | None,
+    evidence: Mapping[str, Sequence[Picture]],
+) -> str:
+    """All the results, then a sheet for each recording that `evidence` names."""
+    cells = recordings.drop(columns="note").astype(object)
+    rule = "most of its samples score" if info.decision == "vote" else "its score is"
+    summary = [
+        f'A recording is called "{info.labels[1]}" when {rule} over 0.5. Scores assume that both '
+        "classes are equally likely, so they are not a person's risk.",
+        Table("Predictions", cells.where(cells.notna(), None).to_dict("records")),
+    ]
+    if len(evidence) == MOST_EXPLAINED:
+        summary.append(f"Only the first {MOST_EXPLAINED} scored recordings are explained below.")
+    sheets = [Sheet(Section("Results", summary))]
+    for name, pictures in evidence.items():
+        parts: list[str | Table | Figure] = [_over_time(samples[samples["recording"] == name])]
+        if measures is not None and info.preprocessing["quartiles"]:
+            parts.append(_beside_cohort(info, measures[measures["recording"] == name]))
+        if pictures:
+            parts.append(
+                "Grad-CAM: green marks what speaks for the decision, in the sample that does so "
+                "most. It shows where the model looks, not what is wrong with a person."
+            )
+        sheets.append(Sheet(Section(name, parts), pictures))
+    return sheets_page("Predictions", [recordings["note"].iloc[0]], sheets)
+
+
+def _over_time(samples: pd.DataFrame) -> Figure:
+    times = samples["time"].tolist()
+    folds = samples.filter(like="fold_").items()
+    traces = [plots.line(times, scores.tolist(), name, plots.GREY) for name, scores in folds]
+    mean = plots.line(times, samples["score"].tolist(), "mean", plots.BLUE, mode="lines+markers")
+    layout = plots.axes("seconds", "score")
+    layout["yaxis"]["range"] = plots.UNIT
+    layout.update(height=240, shapes=[plots.guide(0, 0.5, 1, 0.5, xref="paper")])
+    return Figure("Scores over time", [*traces, mean], layout, "Grey: each fold's model.", True)
+
+
+def _beside_cohort(info: RunInfo, measures: pd.DataFrame) -> Table:
+    rows = [
+        {
+            "measure": name,
+            "this recording": f"{measures[name].mean():.3g}".replace("nan", "not seen"),
+            **{
+                f"{label} participants": f"{median:.3g} ({low:.3g} to {high:.3g})"
+                for label, (low, median, high) in zip(info.labels, classes, strict=True)
+            },
+        }
+        for name, classes in info.preprocessing["quartiles"].items()
+        if name in measures
+    ]
+    return Table("Measures beside the training cohort's", rows, "Medians, with quartiles.")

@@ -1,0 +1,141 @@
+"""What W&B is told: settings and figures over the whole cohort, never a person's row."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from dementia_lightning.evaluation.auroc import Scores, roc_curve
+from dementia_lightning.evaluation.metrics import confusion
+from dementia_lightning.evaluation.votes import LEVELS
+from dementia_lightning.reporting.findings import finding
+from dementia_lightning.reporting.leaderboard import flat_metrics, leaderboard
+from dementia_lightning.reporting.results import Configuration, Group, marks
+from dementia_lightning.runs.folder import Run
+
+
+@dataclass(frozen=True)
+class Chart:
+    """One of W&B's stock charts: its name there, its fields' columns, and its text."""
+
+    spec: str
+    fields: dict[str, str]
+    strings: dict[str, str]
+
+
+CHARTS = {
+    "roc": Chart(
+        "wandb/area-under-curve/v0",
+        {"x": "fpr", "y": "tpr", "class": "class"},
+        {"title": "ROC", "x-axis-title": "1 - specificity", "y-axis-title": "Sensitivity"},
+    ),
+    "confusion": Chart(
+        "wandb/confusion_matrix/v1",
+        {name: name for name in ("Actual", "Predicted", "nPredictions")},
+        {"title": "Confusion by participant"},
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Content:
+    """One W&B run.
+
+    Attributes:
+        name: As W&B lists it.
+        job_type: `train`, `baseline` or `summary`.
+        tags: Its marks, such as `optimistic`.
+        config: Flat settings.
+        summary: Final values.
+        history: A row per epoch.
+        tables: By name. One that is named in `CHARTS` is drawn as that chart.
+    """
+
+    name: str
+    job_type: str
+    tags: list[str]
+    config: dict[str, Any]
+    summary: dict[str, Any]
+    history: list[dict[str, float]] = field(default_factory=list)
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+
+def key(name: str) -> str:
+    """A name that W&B can sort and filter by: letters, digits and underscores."""
+    return re.sub(r"\W", "_", name, flags=re.ASCII)
+
+
+def _flat(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    return {key(prefix + name): value for name, value in values.items() if value is not None}
+
+
+def _named(name: str, tags: Sequence[str]) -> str:
+    return " ".join([name, *(f"[{tag}]" for tag in tags)])
+
+
+def run_content(run: Run) -> Content:
+    """A finished run. Its external result is left out, lest a run be picked on it."""
+    info, alone = run.info, Configuration([run])
+    summary: dict[str, Any] = {}
+    for split in filter(alone.has_split, ("test", "train", "heldout")):
+        for level in LEVELS:
+            prefix = f"{level}_" if split == "test" else f"{split}_{level}_"
+            summary |= _flat(flat_metrics(alone, split, level), prefix)
+    people = alone.units("participant")
+    fpr, tpr = roc_curve(Scores.of(people))
+    counts = pd.DataFrame(confusion(people), info.labels, info.labels).stack().reset_index()
+    tables = {
+        "roc": pd.DataFrame({"class": info.labels[1], "fpr": fpr.round(4), "tpr": tpr.round(4)}),
+        "confusion": counts.set_axis(list(CHARTS["confusion"].fields), axis=1),
+    }
+    flags = {name: getattr(info, name) for name in ("optimistic", "synthetic", "baseline", "debug")}
+    return Content(
+        name=_named(run.name, marks(info)),
+        job_type="baseline" if info.baseline else "train",
+        tags=marks(info),
+        config=_flat({**info.settings, **flags, "comparable": info.comparable}),
+        summary=summary,
+        history=_history(run.table("curves")),
+        tables=tables,
+    )
+
+
+def _history(curves: pd.DataFrame) -> list[dict[str, float]]:
+    """Each epoch's mean over folds, and each fold's own value as `train_loss_fold_K`."""
+    curves = curves.assign(fold=curves.groupby(["repeat", "fold"]).ngroup()).drop(columns="repeat")
+    history = []
+    for epoch, rows in curves.groupby("epoch"):
+        values = rows.drop(columns="epoch").set_index("fold")
+        folds = {f"{name}_fold_{n}": v for (n, name), v in values.stack().dropna().items()}
+        history.append(_flat({"epoch": epoch, **values.mean().dropna().to_dict(), **folds}))
+    return history
+
+
+def sweep_content(groups: Sequence[Group]) -> Content:
+    """The leaderboard, and the verdict on the latest group."""
+    group = groups[0]
+    summary: dict[str, Any] = {"finding": " ".join(finding(group))}
+    if group.comparison and group.best:
+        best = group.comparison.best
+        verdict = {
+            "run": best.run,
+            "auroc": best.auroc.value,
+            "corrected_auroc": best.corrected.value,
+            "corrected_auroc_low": best.corrected.low,
+            "corrected_auroc_high": best.corrected.high,
+            "beats_chance": best.beats_chance,
+        }
+        summary |= _flat(verdict, "best_") | _flat(
+            flat_metrics(group.best, "external"), "external_"
+        )
+    table = leaderboard(groups).rename(columns=key)
+    return Content(
+        name=_named("summary", group.marks),
+        job_type="summary",
+        tags=group.marks,
+        config={"comparable": group.first.info.comparable},
+        summary=summary,
+        tables={"leaderboard": table.where(table.notna(), None)},
+    )
