@@ -36,9 +36,11 @@ def one_core(clips: list[Frames]) -> None:
         ours += seconds(partial(tvl1, clip, threads=1))
         plain += seconds(lambda clip=clip: theirs.extend(opencv_flow(clip)))
         default += seconds(partial(opencv_flow, clip, median=True))
-    solved = [cpu.solve(*clip[n : n + 2]) for clip in clips for n in range(len(clip) - 1)]
-    gaps = [distance(flow, other) for (flow, _), other in zip(solved, theirs, strict=True)]
-    pairs = len(solved)
+    solver, pairs = cpu.Solver(224, 224), len(theirs)
+    fields = np.empty_like(theirs)
+    frames = (clip[n : n + 2] for clip in clips for n in range(len(clip) - 1))
+    updates = sum(map(solver.solve, frames, fields))
+    gaps = [distance(field, other) for field, other in zip(fields, theirs, strict=True)]
     note = f"Mean of {pairs} pairs from {len(clips)} clips."
     row(
         "TV-L1, a pair, one thread, OpenCV's median filter off",
@@ -47,11 +49,17 @@ def one_core(clips: list[Frames]) -> None:
         35,
         note,
     )
-    row("TV-L1, the same, OpenCV's defaults", ours / pairs, default / pairs, 35, "It filters too.")
+    row(
+        "TV-L1, the same, OpenCV's defaults",
+        ours / pairs,
+        default / pairs,
+        35,
+        "That field differs.",
+    )
     within(
         "TV-L1, distance from OpenCV's field", np.mean(gaps), 0.02, f"Worst pair {max(gaps):.4f}."
     )
-    updates, peak = sum(count for _, count in solved), peak_flops()
+    peak = peak_flops()
     limit = updates * FLOPS_PER_UPDATE / peak
     print(
         f"TV-L1, arithmetic limit: {updates / pairs / 1e6:.1f} million pixel updates a pair take "

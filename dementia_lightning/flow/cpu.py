@@ -5,7 +5,9 @@ picture and at least one zero after each row. They stay zero, so no loop has a c
 """
 
 import math
+import threading
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -24,41 +26,57 @@ _TAPS = 5
 _CACHE_LINE = 16  # float32 values
 
 
-def solve(first: NDArray[np.uint8], second: NDArray[np.uint8]) -> tuple[Floats, int]:
-    """The `(H, W, 2)` flow between two frames, and how many pixel updates it took."""
-    pyramid = [np.stack([first, second]).astype(np.float32, order="C")]
-    for shape in method.level_shapes(*first.shape)[1:]:
-        pyramid.append(_resize(pyramid[-1], *shape, 1 / method.SHRINK, 1 / method.SHRINK))
-    flow, updates = np.zeros_like(pyramid[-1]), 0
-    # One block for every level, since fresh pages are slow to touch.
-    memory = np.empty(math.prod(_state_shape(*first.shape)) + _CACHE_LINE, np.float32)
-    for pair in reversed(pyramid):
-        height, width = pair.shape[1:]
-        state = _aligned_zeros(memory, _state_shape(height, width))
-        if pair is not pyramid[-1]:
-            steps = (flow.shape[1] / height, flow.shape[2] / width)
-            flow = _resize(flow, height, width, *steps)
-        state[: V + 1, _LAG : _LAG + height, :width] = flow
-        target = _with_slopes(pair[1])
-        for _ in range(method.WARPS):
-            _warp(state, pair[0], target)
-            updates += _minimise(state, height, width) * height * width
-        solved = state[: V + 1, _LAG : _LAG + height, :width]
-        flow = solved / method.SHRINK  # In the next level's pixels.
-    return np.stack(tuple(solved), axis=-1), updates
+class Solver(threading.local):
+    """Solves pairs of one size. Each thread keeps its memory, as fresh pages are slow to touch."""
+
+    def __init__(self, height: int, width: int) -> None:
+        shapes = method.level_shapes(height, width)
+        self._pyramid = [np.empty((2, *shape), np.float32) for shape in shapes]
+        self._state = _Memory(_state_shape(height, width))
+        self._target = _Memory(_target_shape(height, width))
+
+    def solve(self, frames: NDArray[np.uint8], result: Floats) -> int:
+        """Put the flow of `(2, H, W)` frames in `(H, W, 2)`, and count its pixel updates."""
+        self._pyramid[0][:] = frames
+        for larger, smaller in pairwise(self._pyramid):
+            _resize(larger, smaller, 1 / method.SHRINK, 1 / method.SHRINK)
+        flow, updates = np.zeros((2, 1, 1), np.float32), 0
+        for first, second in reversed(self._pyramid):
+            height, width = first.shape
+            start = np.empty((2, height, width), np.float32)
+            _resize(flow / method.SHRINK, start, flow.shape[1] / height, flow.shape[2] / width)
+            state = self._state.zeros(_state_shape(height, width))
+            flow = state[: V + 1, _LAG : _LAG + height, :width]
+            flow[:] = start
+            target = self._target.zeros(_target_shape(height, width))
+            _add_slopes(second, target)
+            for _ in range(method.WARPS):
+                _warp(state, first, target)
+                updates += _minimise(state, height, width) * height * width
+        result[..., 0], result[..., 1] = flow
+        return updates
+
+
+class _Memory:
+    """One block for every level. It starts on a cache line, so that no vector lies across two."""
+
+    def __init__(self, largest: tuple[int, ...]) -> None:
+        block = np.empty(math.prod(largest) + _CACHE_LINE, np.float32)
+        self._block = block[-block.ctypes.data // block.itemsize % _CACHE_LINE :]
+
+    def zeros(self, shape: tuple[int, ...]) -> Floats:
+        zeros = self._block[: math.prod(shape)].reshape(shape)
+        zeros.fill(0)
+        return zeros
+
+
+def _target_shape(height: int, width: int) -> tuple[int, int, int]:
+    return height + 2 * MARGIN, width + 2 * MARGIN, 4
 
 
 def _state_shape(height: int, width: int) -> tuple[int, int, int]:
     # An odd number of rows keeps the planes from competing for the same cache sets.
     return method.PLANES, (height + 2 * _LAG) | 1, (width // LANES + 1) * LANES
-
-
-def _aligned_zeros(memory: Floats, shape: tuple[int, ...]) -> Floats:
-    """Zeros that start on a cache line, so that no vector lies across two."""
-    start = -memory.ctypes.data // memory.itemsize % _CACHE_LINE
-    zeros = memory[start : start + math.prod(shape)].reshape(shape)
-    zeros.fill(0)
-    return zeros
 
 
 def _compiled(function: Callable[..., Any]) -> Any:
@@ -71,8 +89,8 @@ def _compiled(function: Callable[..., Any]) -> Any:
 
 
 @_compiled
-def _resize(planes: Floats, height: int, width: int, step_y: float, step_x: float) -> Floats:
-    resized = np.empty((len(planes), height, width), np.float32)
+def _resize(planes: Floats, resized: Floats, step_y: float, step_x: float) -> None:
+    height, width = resized.shape[1:]
     columns = [method.linear_taps(x, step_x, planes.shape[2]) for x in range(width)]
     row = np.empty(planes.shape[2], np.float32)
     for plane in range(len(planes)):
@@ -81,21 +99,20 @@ def _resize(planes: Floats, height: int, width: int, step_y: float, step_x: floa
             for x in range(len(row)):
                 row[x] = method.blend(planes[plane, top, x], planes[plane, bottom, x], down)
             for x, (left, right, across) in enumerate(columns):
-                resized[plane, y, x] = method.blend(row[left], row[right], across)
-    return resized
+                resized[plane, y, x] = method.blend(
+                    row[np.uintp(left)], row[np.uintp(right)], across
+                )
 
 
 @_compiled
-def _with_slopes(picture: Floats) -> Floats:
-    """A padded picture whose pixels are (value, x slope, y slope, 0): one vector warps all."""
+def _add_slopes(picture: Floats, target: Floats) -> None:
+    """Pad a picture as pixels of (value, x slope, y slope, 0), so that one vector warps all."""
     height, width = picture.shape
-    target = np.zeros((height + 2 * MARGIN, width + 2 * MARGIN, 4), np.float32)
     for y in range(height):
         for x in range(width):
             row, column = y + MARGIN, x + MARGIN
             target[row, column, 0] = picture[y, x]
             target[row, column, 1], target[row, column, 2] = method.slopes(picture, y, x)
-    return target
 
 
 @_compiled

@@ -33,9 +33,10 @@ def tvl1(
     from dementia_lightning.flow import cpu
 
     flow = np.empty((len(frames) - 1, *frames.shape[1:], 2), np.float32)
+    solver = cpu.Solver(*frames.shape[1:])
 
     def solve(pair: int) -> None:
-        flow[pair] = cpu.solve(frames[pair], frames[pair + 1])[0]
+        solver.solve(frames[pair : pair + 2], flow[pair])
 
     list(thread_map(solve, range(len(flow)), threads, ahead=len(flow)))
     return flow

@@ -14,8 +14,13 @@ SMALL = {"LEVELS": 2, "SMALLEST_SIDE": 6, "WARPS": 2}
 SIMULATION = f"""
 import sys
 import numpy as np
+from numba.cuda.simulator.kernelapi import FakeCUDAShared
 from dementia_lightning.flow import gpu, method, tvl1
-sys.setswitchinterval(1e-5)  # The simulator's barriers poll.
+
+# The simulator's barriers poll, so quick switches make it faster. Its threads then race to allocate
+# a block's shared array, and may get one each, unless that is done in a single step.
+sys.setswitchinterval(2e-4)
+FakeCUDAShared.array = lambda self, *layout: vars(self).setdefault("only", np.empty(*layout))
 vars(method).update({SMALL})
 frames = np.load("frames.npy")
 gpu.SIDE, gpu.BATCH_PIXELS = 2, 2 * frames[0].size
