@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError
 from dementia_lightning.features.face_measures import CROP_FACES
-from dementia_lightning.landmarks.faces import find_faces
+from dementia_lightning.landmarks.faces import find_faces, look_closer
 from dementia_lightning.landmarks.following import follow
 from dementia_lightning.landmarks.tracks import Candidates, people
 from dementia_lightning.parallel import thread_map
@@ -25,6 +25,7 @@ from dementia_lightning.video.reader import Video
 
 FPS = 5
 FRAMES = 10
+_BOX_FRAMES = (2, 7)
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,8 @@ def _everyone(
         if len(person) == FRAMES:
             choices = tuple(person[frame] for frame in range(FRAMES))
             # One box for the segment, so that the detector's jitter is not motion.
-            x, y, side = np.mean([f[k] for f, k in zip(faces, choices, strict=True)], axis=0)
+            boxes = [look_closer(images[n], faces[n][choices[n]]) for n in _BOX_FRAMES]
+            x, y, side = np.mean(boxes, axis=0)
             square = Square(x, y, CROP_FACES * side)
             crops[choices] = np.stack([square.cut(image, size) for image in images])
     return faces, crops

@@ -70,7 +70,9 @@ def find_pose(image: NDArray[np.uint8], square: Square) -> Pose | None:
     seen = (landmarks[:, 3] > 0) & _on_picture(points, image)
     joints = np.where(seen[:, None], points, np.nan)[_JOINTS].mean(axis=1)
     x, y = points[_CROWN] - points[_HIPS]
-    following = Square(*points[_HIPS], side=2.5 * math.hypot(x, y), angle=math.atan2(x, -y))
+    following = Square(
+        points[_HIPS, 0], points[_HIPS, 1], 2.5 * math.hypot(x, y), math.atan2(x, -y)
+    )
     return Pose(joints, points[0], following)
 
 
@@ -85,7 +87,7 @@ def find_face_points(
     low, high = mesh.min(axis=0), mesh.max(axis=0)
     centre, right, left = square.to_picture(np.vstack([(low + high) / 2, mesh[_EYE_CORNERS]]))
     x, y = left - right
-    following = Square(*centre, side=1.5 * square.side * (high - low).max(), angle=math.atan2(y, x))
+    following = Square(centre[0], centre[1], 1.5 * square.side * max(high - low), math.atan2(y, x))
     points = square.to_picture(mesh[_FACE_POINTS])
     return np.where(_on_picture(points, image)[:, None], points, np.nan), following
 
@@ -94,7 +96,7 @@ def _on_picture(points: NDArray[np.float64], image: NDArray[np.uint8]) -> NDArra
     return np.asarray(((points >= 0) & (points <= image.shape[1::-1])).all(axis=1))
 
 
-def _refined(points: NDArray[np.float32], heat: NDArray[np.float32]) -> NDArray[np.float64]:
+def _refined(points: NDArray[np.floating], heat: NDArray[np.float32]) -> NDArray[np.float64]:
     """Each point, moved to the centre of its heat map's mass nearby if the map is sure of it."""
     side = len(heat)
     cells = np.floor(points * side).astype(int)

@@ -28,15 +28,15 @@ class Network:
     def __call__(self, image: NDArray[np.uint8], black: float = 0) -> list[NDArray[np.float32]]:
         """The outputs for an `(H, W, 3)` RGB image, whose values are mapped to `black`..1."""
         try:
-            interpreter = self._idle.get_nowait()
+            interpreter, given, made = self._idle.get_nowait()
         except Empty:
-            interpreter = _interpreter(self._content)
-        scaled = image[None] * np.float32((1 - black) / 255)
-        scaled += black
-        interpreter.set_tensor(interpreter.get_input_details()[0]["index"], scaled)
+            interpreter, given, made = _interpreter(self._content)
+        np.multiply(image, np.float32((1 - black) / 255), out=interpreter.tensor(given)()[0])
+        if black:
+            interpreter.tensor(given)()[0] += black
         interpreter.invoke()
-        outputs = [interpreter.get_tensor(o["index"])[0] for o in interpreter.get_output_details()]
-        self._idle.put(interpreter)
+        outputs = [interpreter.get_tensor(tensor)[0] for tensor in made]
+        self._idle.put((interpreter, given, made))
         return outputs
 
 
@@ -53,7 +53,7 @@ def _load(folder: Path, name: str, outputs: tuple[int, ...] | None) -> Network:
 
 def _pruned(content: bytes, outputs: tuple[int, ...]) -> bytes:
     """The model without the operations that only its other outputs need."""
-    import flatbuffers
+    import flatbuffers  # type: ignore[import-untyped]
     from ai_edge_litert.schema_py_generated import ModelT
 
     model = ModelT.InitFromPackedBuf(content, 0)
@@ -70,13 +70,15 @@ def _pruned(content: bytes, outputs: tuple[int, ...]) -> bytes:
     return bytes(builder.Output())
 
 
-def _interpreter(content: bytes) -> Any:
+def _interpreter(content: bytes) -> tuple[Any, int, list[int]]:
+    """An interpreter, with the numbers of its input and output tensors."""
     from ai_edge_litert.interpreter import Interpreter
 
     interpreter = Interpreter(model_content=content, num_threads=1)
     with _silenced():
         interpreter.allocate_tensors()
-    return interpreter
+    outputs = [output["index"] for output in interpreter.get_output_details()]
+    return interpreter, interpreter.get_input_details()[0]["index"], outputs
 
 
 @contextmanager

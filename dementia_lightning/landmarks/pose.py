@@ -28,7 +28,7 @@ POSE_VERSION = 1
 """Raised whenever the same video starts to give other keypoints."""
 
 _LOOKS_A_SECOND = 5
-_BLOCK = 48
+BLOCK = 48
 """Frames that are tracked in a row. It is fixed, so that results do not depend on the cores."""
 _SETTLING = 2
 """Runs of the pose model that turn a first guess into the crop that it expects."""
@@ -71,10 +71,10 @@ def video_keypoints(source: Source, threads: int) -> Keypoints:
         UserError: If the video cannot be read, shows nobody, or it is not plain whom to follow.
     """
     video = Video(source)
-    threads = video.affordable(threads, _BLOCK)
+    threads = video.affordable(threads, BLOCK)
     sightings = sight(video, source, threads)
     places = np.flatnonzero(np.diff(video.times, prepend=-1))
-    blocks = np.split(places, range(_BLOCK, len(places), _BLOCK))
+    blocks = np.split(places, range(BLOCK, len(places), BLOCK))
     work = partial(_block, sightings=sightings)
     tracked = thread_map(work, video.groups(blocks, threads), threads, ahead=threads + 1)
     times, found, filled = np.empty(len(places)), _unseen(len(places)), 0

@@ -103,7 +103,8 @@ def _links(
     last_seen = np.reshape([frames[t.last][t.choices[t.last]] for t in tracks], (-1, 3))
     links = []
     for later, track in enumerate(tracks):
-        earlier = np.arange(max(0, (stop := ends.searchsorted(track.first)) - _LOOK_BACK), stop)
+        ended = int(ends.searchsorted(track.first))
+        earlier = np.arange(max(0, ended - _LOOK_BACK), ended)
         jumps = distances(frames[track.first][[track.choices[track.first]]], last_seen[earlier])[0]
         costs = jumps + 0.1 * np.log1p(times[track.first] - times[ends[earlier]])
         best = [n for n in np.argsort(costs, kind="stable")[:_LINKS] if jumps[n] < _MAX_JUMP]

@@ -57,4 +57,4 @@ class Square:
 
     def _axes(self) -> NDArray[np.float64]:
         cos, sin = math.cos(self.angle), math.sin(self.angle)
-        return self.side * np.array([[cos, -sin], [sin, cos]])
+        return np.multiply(self.side, [[cos, -sin], [sin, cos]], dtype=np.float64)

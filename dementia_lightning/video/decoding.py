@@ -18,10 +18,8 @@ from av.filter import Graph
 from numpy.typing import NDArray
 
 from dementia_lightning.video.container import opened
-from dementia_lightning.video.timeline import Timeline, stored_packets
+from dementia_lightning.video.timeline import REORDERED, Timeline, stored_packets
 
-_REORDERED = 4
-"""How many places after its turn to be shown a frame is stored, at most."""
 _STAND_IN = 2
 """How many places away a frame may be that stands in for one which the decoder does not give."""
 
@@ -80,13 +78,13 @@ def _span(timeline: Timeline, run: NDArray[np.intp]) -> tuple[int, int]:
     """The first and last packet that are fed to the decoder for a run of frames."""
     last = int(timeline.packets[run].max())
     if timeline.counted:  # The frame's own packet may be stored some way after its place.
-        last = min(last + _REORDERED, len(timeline.frames) - 1)
+        last = min(last + REORDERED, len(timeline.frames) - 1)
     return int(timeline.entries[run[0]]), last
 
 
 def _runs(timeline: Timeline, wanted: NDArray[np.intp]) -> list[NDArray[np.intp]]:
     """`wanted`, split wherever it is shorter to start again from a keyframe."""
-    reached = np.maximum.accumulate(timeline.packets[wanted]) + _REORDERED
+    reached = np.maximum.accumulate(timeline.packets[wanted]) + REORDERED
     restarts = np.flatnonzero(timeline.entries[wanted[1:]] > reached[:-1]) + 1
     return np.split(wanted, restarts) if len(wanted) else []
 

@@ -25,7 +25,8 @@ _TO_BT709 = np.array(
 def to_sdr(image: NDArray[np.uint16], transfer: int) -> NDArray[np.uint8]:
     """`(H, W, 3)` RGB in BT.2020 primaries and one of the `TRANSFERS`, as 8-bit BT.709."""
     to_light, to_signal = _tables(transfer)
-    return np.asarray(to_signal.take(cv2.transform(to_light.take(image), _TO_BT709)))
+    light = np.asarray(cv2.transform(to_light.take(image), _TO_BT709), np.uint16)
+    return to_signal.take(light)
 
 
 @cache

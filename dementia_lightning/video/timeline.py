@@ -18,6 +18,8 @@ from numpy.typing import NDArray
 from dementia_lightning.errors import UserError
 from dementia_lightning.video.container import damaged, opened, require_length
 
+REORDERED = 4
+"""How many places after its turn to be shown a frame is stored, at most."""
 _READ_PAST_END = 5.0
 """Seconds. Packets are stored out of order, but never by this much."""
 _MAY_LACK = 0.5
@@ -52,8 +54,10 @@ class Timeline:
         return float(self.times[-1] + (np.median(steps) if len(steps) else 0))
 
     def sound_until(self, packet: int) -> float:
-        """The time before which no frame needs this packet or a later one."""
-        return float(self.times[self.packets >= packet].min(initial=self.seconds))
+        """A time before which no frame is lost, if the packets from this one on are."""
+        # The packets just before it may be shown after some of those that are lost.
+        doubtful = packet - REORDERED * (2 if self.counted else 1)
+        return float(self.times[self.packets >= doubtful].min(initial=self.seconds))
 
 
 def stored_packets(container: InputContainer, *streams: Any) -> Iterator[Any]:
@@ -75,21 +79,21 @@ def read_timeline(container: InputContainer, stream: av.VideoStream, end: float 
     require_length(min(declared, wanted))
     tick = float(stream.time_base or 0)
     stamps, keys, hidden = array("d"), array("b"), array("b")
-    clock = _Clock()
+    clock, has_more = _Clock(), False
     for packet in stored_packets(container, stream):
         stamps.append(clock.seconds(packet, tick))
         keys.append(packet.is_keyframe)
         hidden.append(packet.is_discard)
-        if stamps[-1] - stamps[0] > wanted + _READ_PAST_END:
+        if has_more := stamps[-1] - stamps[0] > wanted + _READ_PAST_END:
             break
         require_length(min(stamps[-1] - stamps[0], wanted))
     reorders = bool(stream.codec_context.has_b_frames)
     timeline = _ordered(np.array(stamps), np.array(keys, bool), np.array(hidden, bool), reorders)
     # The last frame may be held for long, as in a screen recording.
     found = max(timeline.seconds, clock.end - min(stamps))
-    # The last packet may be cut, and those before it may be shown after some that are lost.
-    sound = timeline.sound_until(len(stamps) - 3)
-    if wanted > sound and declared - found > _MAY_LACK and not _sound_fills(container, declared):
+    sound = timeline.sound_until(len(stamps))
+    is_short = not has_more and declared - found > _MAY_LACK
+    if is_short and wanted > sound and not _sound_fills(container, declared):
         raise damaged(sound, declared)
     return timeline
 
