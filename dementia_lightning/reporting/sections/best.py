@@ -90,7 +90,7 @@ def _roc(group: Group, best: Configuration) -> Figure:
         *(curve(c, group.title(c), colour) for c, colour in baselines),
         curve(best, "best", plots.BLUE),
     ]
-    return _roc_figure(curves, "The mean of the test folds' curves. Other runs are grey.")
+    return _roc_figure(curves, "The mean of the test folds' curves.")
 
 
 def _confusion(units: pd.DataFrame, level: Level, labels: list[str]) -> Figure:

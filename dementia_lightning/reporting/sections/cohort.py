@@ -70,7 +70,7 @@ def measures(group: Group) -> Section:
     if names:
         recordings = samples.groupby(["label", "participant", "recording"])[names].mean()
         people = recordings.groupby(["label", "participant"]).mean()
-        people = people.rename(columns={"active": "share of clips with an active face"})
+        people = people.rename(columns={"active": "active face (share)"})
         classes = list(people.groupby("label"))
         rows = [
             {"Measure": name, **{labels[n]: _quartiles(rows[name]) for n, rows in classes}}
@@ -101,9 +101,9 @@ def _boxes(people: pd.DataFrame, labels: list[str]) -> Figure:
                 "hoverinfo": "skip",
             }
         )
-    layout = plots.axes("Standard deviations from the mean", "")
+    layout = plots.axes("Standard score", "")
     layout["yaxis"]["categoryarray"] = [*map(plots.literal, people.columns[::-1])]
-    layout.update(boxmode="group", height=110 + 36 * people.shape[1])
+    layout.update(boxmode="group", height=130 + 36 * people.shape[1])
     return Figure("Participants' measures", traces, layout, wide=True)
 
 

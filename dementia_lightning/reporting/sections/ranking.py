@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from dementia_lightning.evaluation.comparison import Comparison
+from dementia_lightning.evaluation.metrics import METRICS
 from dementia_lightning.reporting import plots
 from dementia_lightning.reporting.leaderboard import note, rank, seed_spread
 from dementia_lightning.reporting.page import Figure, Section, Table
@@ -23,17 +24,14 @@ def leaderboard(group: Group) -> Section:
         values = {"model": c.settings["model"], **group.values(c)}
         cells: dict[str, Any] = {
             "Rank": rank(group, c) or "",
+            "AUROC": c.metric("auroc") if c.done else "",
             **{key: str(values.get(key, "")) for key in dict.fromkeys(["model", *group.keys])},
+            "Note": note(group, c),
         }
+        if c.done and seeded:
+            cells |= {"Seeds": len(c.done), "Seed SD": seed_spread(c)}
         if c.done:
-            cells["AUROC"] = c.metric("auroc")
-            if seeded:
-                cells.update({"Seeds": len(c.done), "Seed SD": seed_spread(c)})
-        cells["Note"] = note(group, c)
-        if c.done:
-            cells.update(
-                {n.capitalize(): c.metric(n) for n in ("sensitivity", "specificity", "f1")}
-            )
+            cells |= {METRICS[n]: c.metric(n) for n in ("sensitivity", "specificity", "f1")}
         return {**cells, "Run": c.run.name}
 
     explanation = (
