@@ -20,7 +20,7 @@ from dementia_lightning.runs.folder import Run, RunInfo
 from dementia_lightning.runs.sweep import Sweep
 
 T = TypeVar("T")
-_ABSENT = "(not set)"
+_ABSENT = "unset"
 _SELF_EVIDENT = ("model", "model.backbone", "model.activation", "model.streams", "optimizer")
 
 
@@ -56,7 +56,7 @@ class Configuration:
         """The run that stands for it. It is never chosen by its score."""
         return (self.done or self.runs)[0]
 
-    @property
+    @cached_property
     def settings(self) -> dict[str, Any]:
         return _unseeded(self.run)
 
@@ -91,6 +91,11 @@ class Configuration:
         return [levels(r.table("predictions"), r.info.decision, split)[level] for r in self.done]
 
 
+def _owners(key: str) -> tuple[str, str]:
+    """The choices that may bring a key with them, as `optimizer` brings `optimizer.lr`."""
+    return "model", key.partition(".")[0]
+
+
 def swept_keys(settings: Sequence[Mapping[str, Any]]) -> list[str]:
     """The keys that were varied, without those that follow `model` or their own group's choice."""
 
@@ -102,9 +107,7 @@ def swept_keys(settings: Sequence[Mapping[str, Any]]) -> list[str]:
     in_order = dict.fromkeys(key for row in settings for key in row)
     keys = sorted(in_order, key=lambda key: (key != "model", not key.startswith("model")))
     swept = [
-        key
-        for key in keys
-        if varies(key, ("model", key.partition(".")[0]), (row for row in settings if key in row))
+        key for key in keys if varies(key, _owners(key), (row for row in settings if key in row))
     ]
     for key in keys:  # A key that only some runs were given may be all that tells them apart.
         if key not in swept and varies(key, swept, settings):
@@ -121,9 +124,8 @@ class Group:
     @property
     def first(self) -> Run:
         """A run that tells of the group's cohort and protocol, finished if any is."""
-        return min(
-            (c.run for c in self.rows), key=lambda r: (r.info.debug, r.info.status != "done")
-        )
+        runs = (c.run for c in self.rows)
+        return min(runs, key=lambda r: (r.info.debug, r.info.status != "done", r.info.baseline))
 
     @property
     def marks(self) -> list[str]:
@@ -175,10 +177,18 @@ class Group:
         return next(c for c in self.configurations if c.run.name == run)
 
     def values(self, configuration: Configuration) -> dict[str, Any]:
-        """Its values of the swept keys."""
-        settings = configuration.settings
-        keys = [] if configuration.run.info.baseline else self.keys
-        return {key: settings[key] for key in keys if key in settings}
+        """Its values of the swept keys. One is `unset` if only runs like it were given one."""
+        if configuration.run.info.baseline:
+            return {}
+        own = configuration.settings
+
+        def reads(key: str) -> bool:
+            return any(
+                key in c.settings and all(c.settings.get(k) == own.get(k) for k in _owners(key))
+                for c in self.configurations
+            )
+
+        return {key: own.get(key, _ABSENT) for key in self.keys if key in own or reads(key)}
 
     def title(self, configuration: Configuration) -> str:
         """A few words that tell it from the others, such as `mcnn resnet18 adam lr=0.01`."""

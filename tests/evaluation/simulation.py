@@ -74,7 +74,8 @@ class Trial:
 
 def trials(count, auroc, **design):
     """`count` cohorts, each swept and compared."""
-    swept = (cross_validate(seed, separation_for(auroc), **design) for seed in range(count))
+    cohorts = range(1000, 1000 + count)  # The dependence factor was chosen on lower seeds.
+    swept = (cross_validate(seed, separation_for(auroc), **design) for seed in cohorts)
     return [Trial(candidates, truths, compare(candidates)) for candidates, truths in swept]
 
 

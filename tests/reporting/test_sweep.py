@@ -80,6 +80,13 @@ def test_a_key_that_follows_another_is_not_swept(settings, keys):
     assert swept_keys(settings) == keys
 
 
+def test_leaving_a_key_unset_is_one_of_its_values(sweep):
+    for settings in (GRID[0], {**GRID[0], "trainer.gradient_clip_val": 1}, SVM):
+        add_run(sweep, settings)
+    (contrast,) = report(sweep).comparison["effects"]["trainer.gradient_clip_val"]
+    assert ({contrast["better"], contrast["worse"]}, contrast["pairs"]) == ({1, "unset"}, 1)
+
+
 def test_groups_are_ranked_apart_and_the_latest_is_on_top(sweep):
     earlier = add_run(sweep, GRID[0], signal=9, info={"comparable": "b", "optimistic": True})
     latest = add_run(sweep, SVM, signal=0)
