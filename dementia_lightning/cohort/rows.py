@@ -142,7 +142,7 @@ def _places(
             findings.problem(
                 [],
                 f'no column is headed "{headers.get(name, name)}". Name yours with '
-                f"data.columns.{name}=HEADER. The other columns are: {quoted(spare, 20) or 'none'}.",
+                f"data.columns.{name}=HEADER. Other columns: {quoted(spare, 20) or 'none'}.",
             )
         elif name in headers and (alike := [h for h in spare if heading(h).startswith(name)]):
             findings.notes.append(

@@ -12,6 +12,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
+from functools import cached_property, lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -44,10 +45,14 @@ class Sheet:
 
     def column(self, name: str) -> int | None:
         """The index of the column with this name, whatever its case and spacing."""
-        found = [i for i, typed in enumerate(self.header) if heading(typed) == heading(name)]
-        if len(found) > 1:
-            raise UserError(f'{len(found)} columns are headed "{name}". Rename all but one.')
-        return found[0] if found else None
+        count = self._headings.count(heading(name))
+        if count > 1:
+            raise UserError(f'{count} columns are headed "{name}". Rename all but one.')
+        return self._headings.index(heading(name)) if count else None
+
+    @cached_property
+    def _headings(self) -> list[str]:
+        return [heading(typed) for typed in self.header]
 
 
 def folded(text: str) -> str:
@@ -55,6 +60,7 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+@lru_cache(maxsize=1024)
 def heading(text: str) -> str:
     """A column name in the form in which names are compared: `Left wrist X` is `left_wrist_x`."""
     return re.sub(r"[ _.-]", "", folded(text))

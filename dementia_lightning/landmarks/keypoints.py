@@ -23,6 +23,8 @@ JOINTS = (
 )
 FACE_POINTS = ("nose_tip", "right_brow", "left_brow", "upper_lip", "lower_lip")
 """The middle of each brow, and of each lip's inner edge."""
+MESH_VERTICES = dict(zip(FACE_POINTS, (1, 105, 334, 13, 14), strict=True))
+"""Where they are in MediaPipe's face mesh."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,194 @@
+"""A signer's recording as clips (Liang et al.)."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dementia_lightning.cache import Cache, EntryWriter
+from dementia_lightning.cohort.records import Source
+from dementia_lightning.errors import UserError, require_choice, require_number
+from dementia_lightning.features import signing_images as images
+from dementia_lightning.features.samples import Extractor, Footage, Summary, reading
+from dementia_lightning.features.signing_measures import (
+    ELBOW_BINS,
+    MEASURES,
+    elbow_histogram,
+    measures,
+)
+from dementia_lightning.features.signing_motion import Body, Motion
+from dementia_lightning.landmarks.keypoint_files import (
+    READER_VERSION,
+    is_keypoint_file,
+    read_keypoints,
+)
+from dementia_lightning.landmarks.keypoints import Keypoints
+from dementia_lightning.landmarks.pose import POSE_MODELS, POSE_VERSION, video_keypoints
+
+__all__ = ["ELBOW_BINS", "MEASURES", "SigningClips", "is_image"]
+
+MIN_SEEN = 0.1
+"""The share of a clip in which a wrist must be seen. Resting hands are often out of the picture."""
+_BRIEF_SECONDS = 10.0
+
+
+@dataclass(frozen=True)
+class _Surveyed(Footage):
+    """Footage, with the furthest that a wrist gets from the picture's top or left, in pixels."""
+
+    reach: float = 0.0
+
+
+def is_image(source: Source) -> bool:
+    """Whether the recording is a ready trajectory image, and so has no keypoints."""
+    return source.path.suffix.lower() in images.IMAGE_SUFFIXES and not source.path.is_dir()
+
+
+@dataclass(frozen=True)
+class SigningClips(Extractor):
+    """Cuts a video or keypoint file into clips, each with three images and its measures.
+
+    Attributes:
+        clip_seconds: A clip's length.
+        coordinates: Those of `trajectory`: `body` sizes from the neck, or the picture's `pixels`.
+        elbow: Its distance from the neck: `horizontal` or `full`.
+        time_axis: The seconds that the images span, if the cohort's recordings are all shorter
+            than a clip. A longer recording that is scored later is cut to this length.
+        pixel_axis: The cohort's largest wrist coordinate, for `coordinates="pixels"`.
+        first_seconds: Use only this much of each recording.
+    """
+
+    kind: ClassVar[str] = "clips"
+    version: ClassVar[int] = 1 + READER_VERSION + POSE_VERSION
+
+    clip_seconds: float = 240
+    coordinates: str = "body"
+    elbow: str = "horizontal"
+    time_axis: float | None = None
+    pixel_axis: float | None = None
+    first_seconds: float | None = None
+
+    def __post_init__(self) -> None:
+        require_number("data.clip_seconds", self.clip_seconds, 1, 3600)
+        require_choice("data.coordinates", self.coordinates, ("body", "pixels"))
+        require_choice("data.elbow", self.elbow, ("horizontal", "full"))
+        # 240 and 240.0 are one setting, and have to be one cache key.
+        object.__setattr__(self, "clip_seconds", float(self.clip_seconds))
+
+    def keypoints(self, source: Source, cache: Cache, threads: int = 1) -> Keypoints:
+        """The participant's keypoints, cached apart from the clips so that settings can change."""
+        if is_image(source):
+            raise UserError("a trajectory image has no keypoints. Give the video instead.")
+        if self.first_seconds:
+            end = (source.start or 0) + self.first_seconds
+            source = replace(source, end=min(end, source.end or end))
+        is_file = is_keypoint_file(source.path)
+
+        def fill(writer: EntryWriter) -> dict[str, Any]:
+            found = read_keypoints(source) if is_file else video_keypoints(source, threads)
+            writer.append("times", found.times)
+            writer.append("body", found.body)
+            if found.face is not None:
+                writer.append("face", found.face)
+            return {"format": found.format, "width": found.width, "height": found.height}
+
+        maker = ["file", READER_VERSION] if is_file else ["video", POSE_VERSION]
+        entry = cache.entry(cache.digest(source.path), "keypoints", [maker, reading(source)], fill)
+        arrays = entry.arrays
+        return Keypoints(arrays["times"], arrays["body"], arrays.get("face"), **entry.facts)
+
+    def survey(self, source: Source, cache: Cache, threads: int = 1) -> Footage:
+        if is_image(source):
+            return _ready_image(source)[1]
+        keypoints = self.keypoints(source, cache, threads)
+        Body.of(keypoints)  # Its refusal belongs with the other recordings' problems.
+        return _Surveyed(**asdict(_footage(keypoints)), reach=_reach(keypoints))
+
+    def for_cohort(self, footage: Sequence[Footage]) -> Self:
+        """Fix the axes that are not fixed yet. Whole seconds keep them apart from frame rates."""
+        surveyed = [each for each in footage if isinstance(each, _Surveyed)]
+        if not surveyed:
+            return self
+        longest = max(1, math.ceil(max(each.seconds or 0 for each in surveyed) - 0.1))
+        reach = max(each.reach for each in surveyed) if self.coordinates == "pixels" else None
+        return replace(
+            self,
+            time_axis=self.time_axis or float(min(self.clip_seconds, longest)),
+            pixel_axis=self.pixel_axis or reach,
+        )
+
+    def brief(self) -> Self:
+        return replace(self, first_seconds=_BRIEF_SECONDS)
+
+    def bytes_per_sample(self) -> int:
+        return 3 * 3 * images.SIZE**2
+
+    def landmark_models(self) -> tuple[str, ...]:
+        return POSE_MODELS
+
+    def extract(self, source: Source, writer: EntryWriter, cache: Cache, threads: int) -> Summary:
+        if is_image(source):
+            image, footage = _ready_image(source)
+            writer.append("trajectory", image[None])
+            return Summary(footage, [0.0])
+        keypoints = self.keypoints(source, cache, threads)
+        body, footage = Body.of(keypoints), _footage(keypoints)
+        length = self.time_axis or self.clip_seconds
+        pixel_axis = self.pixel_axis or _reach(keypoints)
+        wanted = max(1, int((footage.seconds or 0) / length + 0.5))
+        starts, steps, steps_seen = [], 0, 0
+        for start in keypoints.times[0] + length * np.arange(wanted):
+            motion = Motion.of(keypoints, body, start, start + length, self.elbow)
+            seen = int(motion.seen.sum())
+            steps, steps_seen = steps + len(motion.seen), steps_seen + seen
+            if seen > max(1, MIN_SEEN * len(motion.seen)):
+                starts.append(float(start))
+                for name, view in self._views(motion, body, length, pixel_axis).items():
+                    if name != "expression" or keypoints.face is not None:
+                        writer.append(name, view[None])
+        usable = steps_seen / max(steps, 1)
+        if not starts:
+            raise UserError(
+                f"a wrist is seen in {usable:.0%} of its {footage.seconds:g} s, too little for a "
+                "clip. Check `start` and `end`, or leave the recording out."
+            )
+        return Summary(footage, starts, usable, wanted - len(starts), MEASURES)
+
+    def _views(
+        self, motion: Motion, body: Body, seconds: float, pixel_axis: float
+    ) -> dict[str, NDArray[Any]]:
+        wrists, axis = motion.wrists, images.BODY_AXIS
+        if self.coordinates == "pixels":
+            wrists, axis = body.neck + body.size * wrists, (0, pixel_axis)
+        histogram = elbow_histogram(motion)
+        return {
+            "trajectory": images.trajectory_image(wrists, seconds, axis),
+            "elbow": images.elbow_image(histogram),
+            "expression": images.expression_image(motion.face, seconds),
+            "measures": measures(motion),
+            "elbow_histogram": histogram,
+        }
+
+
+def _ready_image(source: Source) -> tuple[images.Image, Footage]:
+    if source.start or source.end or source.mirrored:
+        raise UserError("a trajectory image is used whole. Clear its start, end and mirrored.")
+    image, width, height = images.read_image(source.path)
+    return image, Footage("trajectory image", None, width, height)
+
+
+def _footage(keypoints: Keypoints) -> Footage:
+    steps = np.diff(keypoints.times)
+    # Gaps would lower the mean, and times rounded to 0.03 and 0.04 would tilt the median.
+    step = float(steps[steps < 1.5 * np.median(steps)].mean()) if len(steps) else 0.0
+    seconds = round(float(steps.sum()) + step, 3)
+    fps = round(1 / step, 2) if step else None
+    return Footage(keypoints.format, seconds, keypoints.width, keypoints.height, fps)
+
+
+def _reach(keypoints: Keypoints) -> float:
+    wrists = [keypoints.joint("left_wrist"), keypoints.joint("right_wrist")]
+    return float(np.ceil(np.nanmax(wrists, initial=1)))

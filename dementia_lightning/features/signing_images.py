@@ -1,0 +1,113 @@
+"""The image views of a signing clip: `(3, SIZE, SIZE)` uint8 RGB on white, with no text."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dementia_lightning.errors import UserError
+from dementia_lightning.features.signing_motion import RATE, Signal, less_mean
+
+SIZE = 224
+BLUE, DARK_YELLOW, GREEN = (0, 0, 255), (191, 191, 0), (0, 128, 0)
+BODY_AXIS = (-2.0, 2.5)
+"""The top and bottom of a wrist's panel, in body sizes from the neck."""
+FACE_AXIS = (0.08, -0.08)
+"""Those of a facial distance's panel, in body sizes from its mean."""
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
+MAX_IMAGE_SIDE = 8192
+
+_PIECES_A_COLUMN = 4
+_OPACITY = 2.0
+
+Image = NDArray[np.uint8]
+Ink = NDArray[np.float32]
+
+
+def trajectory_image(wrists: Signal, seconds: float, axis: tuple[float, float]) -> Image:
+    """`(S, 2, 2)` wrists against time, the left above the right, x blue and y dark yellow."""
+    panels = [
+        _paint(_line(x, seconds, axis, SIZE // 2), BLUE)
+        * _paint(_line(y, seconds, axis, SIZE // 2), DARK_YELLOW)
+        for x, y in wrists.transpose(1, 2, 0)
+    ]
+    return _stack(panels)
+
+
+def expression_image(face: Signal, seconds: float) -> Image:
+    """`(S, 3)` d1, d2 and d3 against time, from the top down, each about its mean."""
+    heights = (SIZE // 3, SIZE // 3, SIZE - 2 * (SIZE // 3))
+    panels = zip(less_mean(face).T, heights, (BLUE, DARK_YELLOW, GREEN), strict=True)
+    return _stack([_paint(_line(d, seconds, FACE_AXIS, h), colour) for d, h, colour in panels])
+
+
+def elbow_image(histogram: NDArray[np.float32]) -> Image:
+    """`(2, B)` counts as bars, the left arm above the right.
+
+    A bar's height is the square root of its share, so that one axis suits every spread.
+    """
+    shares = histogram / histogram.sum(1, keepdims=True).clip(1)
+    bins = ((np.arange(SIZE) + 0.5) * histogram.shape[1] / SIZE).astype(int)
+    rows_below = np.arange(SIZE // 2, dtype=np.float32)[::-1, None]
+    bars = np.sqrt(shares[:, bins]) * (SIZE // 2)
+    return _stack([_paint((heights - rows_below).clip(0, 1), BLUE) for heights in bars])
+
+
+def read_image(path: Path) -> tuple[Image, int, int]:
+    """A ready trajectory image as a view, and its own width and height."""
+    from PIL import Image as Pillow
+    from PIL import ImageOps
+
+    too_large = UserError(f"the image is over {MAX_IMAGE_SIDE} pixels a side. Scale it down.")
+    try:
+        with Pillow.open(path, formats=["PNG", "JPEG"]) as file:
+            if max(file.size) > MAX_IMAGE_SIDE:
+                raise too_large
+            upright = ImageOps.exif_transpose(file).convert("RGBA")
+    except Pillow.DecompressionBombError:
+        raise too_large from None
+    except (OSError, ValueError, SyntaxError):
+        raise UserError("it does not open as a PNG or JPEG image. Save it again.") from None
+    # A plot saved with a clear background would otherwise be black.
+    on_white = Pillow.alpha_composite(Pillow.new("RGBA", upright.size, "white"), upright)
+    small = on_white.convert("RGB").resize((SIZE, SIZE), Pillow.Resampling.BILINEAR)
+    return np.asarray(small).transpose(2, 0, 1), upright.width, upright.height
+
+
+def _line(values: Signal, seconds: float, axis: tuple[float, float], height: int) -> Ink:
+    """How much of each `(height, SIZE)` pixel a line through `values` covers. It breaks at NaN.
+
+    The line is cut into pieces much narrower than a column. Each lays ink in proportion to its
+    length on the rows that it spans, written as a step up and a step down that one cumulative sum
+    fills in. So the cost does not depend on how far the line travels.
+    """
+    if len(values) < 2:
+        return np.zeros((height, SIZE), np.float32)
+    y = ((values - axis[0]) / (axis[1] - axis[0])).clip(0, 1) * (height - 1)
+    step = SIZE / (seconds * RATE)
+    cuts = math.ceil(step * _PIECES_A_COLUMN)
+    if cuts > 1:
+        y = np.append(y[:-1, None] + np.diff(y)[:, None] * np.arange(cuts) / cuts, y[-1])
+    pieces = np.flatnonzero(np.isfinite(np.diff(y)))
+    top, bottom = np.minimum(y[:-1], y[1:])[pieces], np.maximum(y[:-1], y[1:])[pieces] + 1
+    width, rise = step / cuts, bottom - top - 1
+    density = np.sqrt(width**2 + rise**2) / (rise + 1)
+    columns = np.minimum((step + (pieces + 0.5) * width).astype(int), SIZE - 1)
+
+    edges, weights = np.concatenate([top, bottom]), np.concatenate([density, -density])
+    rows = edges.astype(int)
+    pixels, spill = rows * SIZE + np.tile(columns, 2), weights * (edges - rows)
+    steps = np.bincount(pixels, weights - spill, (height + 2) * SIZE)
+    steps = steps + np.bincount(pixels + SIZE, spill, (height + 2) * SIZE)
+    ink = steps.reshape(-1, SIZE)[:height].cumsum(0).astype(np.float32)
+    return np.asarray(1 - np.exp(-_OPACITY * ink))
+
+
+def _paint(cover: Ink, colour: tuple[int, int, int]) -> Ink:
+    """The light `(3, H, W)` that ink lets through. Inks multiply, so neither hides the other."""
+    return np.asarray(1 - cover * (1 - np.array(colour, np.float32) / 255)[:, None, None])
+
+
+def _stack(panels: list[Ink]) -> Image:
+    return np.asarray(np.concatenate(panels, axis=1) * 255 + 0.5).astype(np.uint8)
