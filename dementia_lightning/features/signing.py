@@ -191,4 +191,4 @@ def _footage(keypoints: Keypoints) -> Footage:
 
 def _reach(keypoints: Keypoints) -> float:
     wrists = [keypoints.joint("left_wrist"), keypoints.joint("right_wrist")]
-    return float(np.ceil(np.nanmax(wrists, initial=1)))
+    return float(np.ceil(np.nan_to_num(wrists).max(initial=1)))

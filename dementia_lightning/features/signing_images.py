@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 from dementia_lightning.errors import UserError
@@ -11,7 +12,7 @@ from dementia_lightning.features.signing_motion import RATE, Signal, less_mean
 
 SIZE = 224
 BLUE, DARK_YELLOW, GREEN = (0, 0, 255), (191, 191, 0), (0, 128, 0)
-BODY_AXIS = (-2.0, 2.5)
+BODY_AXIS = (-2.0, 2.0)
 """The top and bottom of a wrist's panel, in body sizes from the neck."""
 FACE_AXIS = (0.08, -0.08)
 """Those of a facial distance's panel, in body sizes from its mean."""
@@ -21,6 +22,7 @@ MAX_IMAGE_SIDE = 8192
 _PIECES_A_COLUMN = 4
 _OPACITY = 2.0
 
+Colour = tuple[int, int, int]
 Image = NDArray[np.uint8]
 Ink = NDArray[np.float32]
 
@@ -28,18 +30,20 @@ Ink = NDArray[np.float32]
 def trajectory_image(wrists: Signal, seconds: float, axis: tuple[float, float]) -> Image:
     """`(S, 2, 2)` wrists against time, the left above the right, x blue and y dark yellow."""
     panels = [
-        _paint(_line(x, seconds, axis, SIZE // 2), BLUE)
-        * _paint(_line(y, seconds, axis, SIZE // 2), DARK_YELLOW)
+        _paint(
+            (_line(x, seconds, axis, SIZE // 2), BLUE),
+            (_line(y, seconds, axis, SIZE // 2), DARK_YELLOW),
+        )
         for x, y in wrists.transpose(1, 2, 0)
     ]
-    return _stack(panels)
+    return np.hstack(panels)
 
 
 def expression_image(face: Signal, seconds: float) -> Image:
     """`(S, 3)` d1, d2 and d3 against time, from the top down, each about its mean."""
     heights = (SIZE // 3, SIZE // 3, SIZE - 2 * (SIZE // 3))
     panels = zip(less_mean(face).T, heights, (BLUE, DARK_YELLOW, GREEN), strict=True)
-    return _stack([_paint(_line(d, seconds, FACE_AXIS, h), colour) for d, h, colour in panels])
+    return np.hstack([_paint((_line(d, seconds, FACE_AXIS, h), colour)) for d, h, colour in panels])
 
 
 def elbow_image(histogram: NDArray[np.float32]) -> Image:
@@ -51,7 +55,7 @@ def elbow_image(histogram: NDArray[np.float32]) -> Image:
     bins = ((np.arange(SIZE) + 0.5) * histogram.shape[1] / SIZE).astype(int)
     rows_below = np.arange(SIZE // 2, dtype=np.float32)[::-1, None]
     bars = np.sqrt(shares[:, bins]) * (SIZE // 2)
-    return _stack([_paint((heights - rows_below).clip(0, 1), BLUE) for heights in bars])
+    return np.hstack([_paint(((heights - rows_below).clip(0, 1), BLUE)) for heights in bars])
 
 
 def read_image(path: Path) -> tuple[Image, int, int]:
@@ -76,38 +80,45 @@ def read_image(path: Path) -> tuple[Image, int, int]:
 
 
 def _line(values: Signal, seconds: float, axis: tuple[float, float], height: int) -> Ink:
-    """How much of each `(height, SIZE)` pixel a line through `values` covers. It breaks at NaN.
+    """How much of each `(height, SIZE)` pixel a line through `values` covers. It breaks at NaN."""
+    rows = ((values - axis[0]) * ((height - 1) / (axis[1] - axis[0]))).clip(0, height - 1)
+    return np.asarray(1 - np.exp(-_OPACITY * _ink(rows, SIZE / (seconds * RATE), height)))
 
-    The line is cut into pieces much narrower than a column. Each lays ink in proportion to its
-    length on the rows that it spans, written as a step up and a step down that one cumulative sum
-    fills in. So the cost does not depend on how far the line travels.
+
+@njit(cache=True, nogil=True, error_model="numpy")  # type: ignore[untyped-decorator, unused-ignore]
+def _ink(rows: Signal, step: float, height: int) -> Ink:
+    """The length of line in each pixel, for points at `rows` that are `step` columns apart.
+
+    The line is cut into pieces much narrower than a column. Each spreads its length over the rows
+    that it spans, written as a step up and a step down that one cumulative sum fills in. So the
+    cost does not depend on how far the line travels.
     """
-    if len(values) < 2:
-        return np.zeros((height, SIZE), np.float32)
-    y = ((values - axis[0]) / (axis[1] - axis[0])).clip(0, 1) * (height - 1)
-    step = SIZE / (seconds * RATE)
+    ink = np.zeros((height + 2, SIZE), np.float32)
     cuts = math.ceil(step * _PIECES_A_COLUMN)
-    if cuts > 1:
-        y = np.append(y[:-1, None] + np.diff(y)[:, None] * np.arange(cuts) / cuts, y[-1])
-    pieces = np.flatnonzero(np.isfinite(np.diff(y)))
-    top, bottom = np.minimum(y[:-1], y[1:])[pieces], np.maximum(y[:-1], y[1:])[pieces] + 1
-    width, rise = step / cuts, bottom - top - 1
-    density = np.sqrt(width**2 + rise**2) / (rise + 1)
-    columns = np.minimum((step + (pieces + 0.5) * width).astype(int), SIZE - 1)
-
-    edges, weights = np.concatenate([top, bottom]), np.concatenate([density, -density])
-    rows = edges.astype(int)
-    pixels, spill = rows * SIZE + np.tile(columns, 2), weights * (edges - rows)
-    steps = np.bincount(pixels, weights - spill, (height + 2) * SIZE)
-    steps = steps + np.bincount(pixels + SIZE, spill, (height + 2) * SIZE)
-    ink = steps.reshape(-1, SIZE)[:height].cumsum(0).astype(np.float32)
-    return np.asarray(1 - np.exp(-_OPACITY * ink))
-
-
-def _paint(cover: Ink, colour: tuple[int, int, int]) -> Ink:
-    """The light `(3, H, W)` that ink lets through. Inks multiply, so neither hides the other."""
-    return np.asarray(1 - cover * (1 - np.array(colour, np.float32) / 255)[:, None, None])
+    width = step / cuts
+    for n in range(len(rows) - 1):
+        rise = (rows[n + 1] - rows[n]) / cuts
+        if math.isnan(rise):
+            continue
+        density = math.sqrt(width**2 + rise**2) / (abs(rise) + 1)
+        for cut in range(cuts):
+            column = min(int((n + 1) * step + (cut + 0.5) * width), SIZE - 1)
+            top = rows[n] + cut * rise + min(rise, 0.0)
+            for edge, change in ((top, density), (top + abs(rise) + 1, -density)):
+                row = int(edge)
+                ink[row, column] += change * (row + 1 - edge)
+                ink[row + 1, column] += change * (edge - row)
+    for row in range(1, height):
+        for column in range(SIZE):
+            ink[row, column] += ink[row - 1, column]
+    return ink[:height]
 
 
-def _stack(panels: list[Ink]) -> Image:
-    return np.asarray(np.concatenate(panels, axis=1) * 255 + 0.5).astype(np.uint8)
+def _paint(*layers: tuple[Ink, Colour]) -> Image:
+    """`(H, W)` covers as `(3, H, W)` colours. Inks multiply, so none hides another."""
+    light = np.full((3, *layers[0][0].shape), 255.49, np.float32)
+    for cover, colour in layers:
+        for channel, level in zip(light, colour, strict=True):
+            if level < 255:
+                channel -= channel * cover * (1 - level / 255)
+    return light.astype(np.uint8)

@@ -79,7 +79,7 @@ def openpose_positions(scored: Points) -> Points:
     where the edge is. It shows as the outermost line of joints, crowded with doubtful ones.
     """
     points = positions(scored, MIN_CONFIDENCE)
-    guesses = positions(scored[:, : len(JOINTS)], np.finfo(np.float32).tiny)
+    guesses = positions(scored[:, : len(JOINTS)], 1e-6)
     doubtful = scored[:, : len(JOINTS), 2] < MIN_CONFIDENCE
     if np.isnan(guesses).all():
         return points

@@ -54,7 +54,7 @@ def read_keypoint_csv(path: Path, fps: float | None) -> Detections:
         raise UserError(
             f"its frames are {np.median(np.diff(times)):g} s apart. Give `time` in seconds."
         )
-    if rate == 1 and timer and timer[0] != "frame" and len(times) > 1 and not (times % 1).any():
+    if timer and timer[0] in TIME_HEADERS and len(times) > 1 and not (times % 1).any():
         raise UserError(
             'its times are all whole numbers. Give seconds, or head the column "frame".'
         )
@@ -101,8 +101,8 @@ def _numbers(sheet: Sheet, columns: list[int]) -> Iterator[tuple[list[int], NDAr
             values = np.array([_number(sheet, row, at) for row in block for at in columns])
         if len(marks) > 1:
             raise UserError(
-                f"row {marks['.']} has a number with a point and row {marks[',']} one with a comma, "
-                "so either may mark thousands. Save the numbers with no thousands mark."
+                f"row {marks['.']} has a number with a point and row {marks[',']} one with a "
+                "comma, so either may mark thousands. Save the numbers with no thousands mark."
             )
         yield [number for number, _ in block], values.reshape(len(block), -1)
 

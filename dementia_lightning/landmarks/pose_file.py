@@ -74,7 +74,8 @@ def _places(components: list[Any]) -> dict[str, int]:
         if component.name in (_MEDIAPIPE_BODY, _OPENPOSE_BODY, "BODY_135"):
             for point in POINTS:
                 short = point.replace("left_", "l").replace("right_", "r")
-                places |= {point: at[name] for name in (heading(point), short) if name in at}
+                if (place := at.get(heading(point), at.get(short))) is not None:
+                    places[point] = place
         elif component.name == _MEDIAPIPE_FACE:
             places |= {point: at[str(n)] for point, n in MESH_VERTICES.items() if str(n) in at}
         elif component.name == _OPENPOSE_FACE and len(component.points) in openpose.FACE_SIZES:
