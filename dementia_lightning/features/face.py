@@ -50,15 +50,16 @@ class FaceSegments(Extractor):
         video = Video(source)
         segments, wanted = spread(video, self.segments)
         if self.crop == "face":
-            crops = face_crops(video, source, segments, self.image_size, threads, cache.root)
+            cropping = face_crops(video, source, segments, self.image_size, threads, cache.root)
         else:
-            crops = whole_frames(video, segments, self.image_size, threads)
-        made = thread_map(lambda item: (item[0], self._views(video, *item)), crops, threads)
-        times = []
-        for segment, views in progress(made, "optical flow", total=len(segments), unit="segment"):
-            times.append(float(video.times[segment.places[0]]))
-            for name, view in views.items():
-                writer.append(name, view[None])
+            cropping = whole_frames(video, segments, self.image_size, threads)
+        with cropping as crops:
+            pairs = zip(crops.segments, crops.images, strict=True)
+            made = thread_map(lambda pair: self._views(video, *pair), pairs, threads)
+            for views in progress(made, "optical flow", total=len(crops.segments), unit="segment"):
+                for name, view in views.items():
+                    writer.append(name, view[None])
+        times = [float(video.times[segment.places[0]]) for segment in crops.segments]
         size = video.display.width, video.display.height
         footage = Footage(video.format, video.end - video.start, *size, video.fps)
         return Summary(footage, times, len(times) / wanted, wanted - len(times), MEASURES)

@@ -3,6 +3,7 @@
 import math
 import tempfile
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -36,8 +37,12 @@ class Segment:
     places: NDArray[np.intp]
 
 
-Crops = Iterator[tuple[Segment, NDArray[np.uint8]]]
-"""Segments, each with its `(FRAMES, S, S, 3)` RGB crops."""
+@dataclass(frozen=True)
+class Crops:
+    """The segments that can be made, and each one's `(FRAMES, S, S, 3)` RGB images in turn."""
+
+    segments: list[Segment]
+    images: Iterator[NDArray[np.uint8]]
 
 
 def spread(video: Video, most: int) -> tuple[list[Segment], int]:
@@ -66,17 +71,22 @@ def spread(video: Video, most: int) -> tuple[list[Segment], int]:
     return segments, wanted
 
 
-def whole_frames(video: Video, segments: list[Segment], size: int, threads: int) -> Crops:
+@contextmanager
+def whole_frames(video: Video, segments: list[Segment], size: int, threads: int) -> Iterator[Crops]:
     """Each segment's whole picture, squeezed into a square."""
-    groups = video.groups([segment.places for segment in segments], threads)
-    for segment, pictures in zip(segments, groups, strict=True):
+
+    def squeezed(pictures: list[Picture]) -> NDArray[np.uint8]:
         small = [cv2.resize(p.rgb(), (size, size), interpolation=cv2.INTER_AREA) for p in pictures]
-        yield segment, np.asarray(small, np.uint8)
+        return np.asarray(small, np.uint8)
+
+    with closing(video.groups([segment.places for segment in segments], threads)) as groups:
+        yield Crops(segments, map(squeezed, groups))
 
 
+@contextmanager
 def face_crops(
     video: Video, source: Source, segments: list[Segment], size: int, threads: int, scratch: Path
-) -> Crops:
+) -> Iterator[Crops]:
     """The participant's face in each segment that shows it in every frame.
 
     Who the participant is can be told only at the end, and decoding is too slow to do twice. So
@@ -98,12 +108,15 @@ def face_crops(
         picture = video.display.width, video.display.height
         chosen = follow(times, faces, source.subject, picture, flipped=source.mirrored)
         keys = enumerate(map(tuple, chosen.reshape(-1, FRAMES).tolist()))
-        usable = [key for key in keys if key in offsets]
+        usable = {key[0]: offsets[key] for key in keys if key in offsets}
         if not usable:
             raise _no_face(int((chosen >= 0).sum()), len(chosen))
-        for key in usable:
-            waiting.seek(offsets[key])
-            yield segments[key[0]], np.load(waiting)
+
+        def load(offset: int) -> NDArray[np.uint8]:
+            waiting.seek(offset)
+            return np.asarray(np.load(waiting))
+
+        yield Crops([segments[number] for number in usable], map(load, usable.values()))
 
 
 def _everyone(

@@ -41,7 +41,7 @@ def decode(
         decoder.thread_type, decoder.thread_count = "FRAME", threads
         packets, position = stored_packets(container, stream), 0
         for run in _runs(timeline, wanted):
-            first, last = _span(timeline, run)
+            first, last = _span(timeline, run, interlaced)
             numbered = enumerate(islice(packets, first - position, last + 1 - position), first)
             frames = _decoded(decoder, numbered, timeline, needed)
             if timeline.counted:
@@ -74,12 +74,11 @@ def first_damage(path: Path, timeline: Timeline, frame: int) -> int:
     return last + 1
 
 
-def _span(timeline: Timeline, run: NDArray[np.intp]) -> tuple[int, int]:
+def _span(timeline: Timeline, run: NDArray[np.intp], interlaced: bool) -> tuple[int, int]:
     """The first and last packet that are fed to the decoder for a run of frames."""
-    last = int(timeline.packets[run].max())
-    if timeline.counted:  # The frame's own packet may be stored some way after its place.
-        last = min(last + REORDERED, len(timeline.frames) - 1)
-    return int(timeline.entries[run[0]]), last
+    # A counted frame may be stored after its place, and a second field in the next packet.
+    last = int(timeline.packets[run].max()) + (REORDERED if timeline.counted else interlaced)
+    return int(timeline.entries[run[0]]), min(last, len(timeline.frames) - 1)
 
 
 def _runs(timeline: Timeline, wanted: NDArray[np.intp]) -> list[NDArray[np.intp]]:

@@ -10,6 +10,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
+from dementia_lightning.errors import UserError
 from dementia_lightning.video import hdr
 from dementia_lightning.video.container import require_size
 
@@ -85,7 +86,15 @@ def _converted(frame: av.VideoFrame, width: int, height: int) -> NDArray[Any]:
     if not hasattr(_local, "converter"):
         _local.converter = VideoReformatter()
     is_hdr = frame.color_trc in hdr.TRANSFERS
-    image: NDArray[Any] = _local.converter.reformat(
-        frame, width, height, "rgb48le" if is_hdr else "rgb24", interpolation="BICUBIC", threads=1
-    ).to_ndarray()
+    form = "rgb48le" if is_hdr else "rgb24"
+    try:
+        rgb = _local.converter.reformat(
+            frame, width, height, form, interpolation="BICUBIC", threads=1
+        )
+    except av.FFmpegError as error:
+        raise UserError(
+            "the video's colours are of a kind that FFmpeg cannot convert. Save it as H.264 in "
+            "ordinary (BT.709) colour."
+        ) from error
+    image: NDArray[Any] = rgb.to_ndarray()
     return hdr.to_sdr(image, frame.color_trc) if is_hdr else image

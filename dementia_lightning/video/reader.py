@@ -1,6 +1,6 @@
 """A video file, as pictures at wanted times."""
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable
 from contextlib import closing
 from itertools import islice
 
@@ -72,7 +72,7 @@ class Video:
                 number = min(frame.pts or 0, len(self._timeline.times) - 1)
                 yield Picture(float(self._timeline.times[number]), frame, self.display)
 
-    def groups(self, places: Iterable[NDArray[np.intp]], threads: int) -> Iterator[list[Picture]]:
+    def groups(self, places: Iterable[NDArray[np.intp]], threads: int) -> Generator[list[Picture]]:
         """`pictures` for one group of places after another, in one pass over the file."""
         groups = list(places)
         with closing(self.pictures(np.concatenate(groups), threads)) as pictures:

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -179,6 +180,16 @@ def test_a_broken_or_odd_file_gets_one_clear_message(made, cache, name, message)
 
 
 @pytest.mark.real_data
+@pytest.mark.parametrize("name", ["truncated.mkv", "truncated.mp4"])
+def test_the_part_of_a_truncated_file_that_decodes_can_be_used(made, reference, cache, name):
+    with pytest.raises(UserError) as raised:
+        SMALL.samples(Source(made / name), cache)
+    end = float(re.search(r"set `end` to ([\d.]+) ", str(raised.value))[1])
+    samples = SMALL.samples(Source(made / name, end=end), cache)
+    assert difference(samples.arrays["rgb"], reference.arrays["rgb"][:1]) < 3
+
+
+@pytest.mark.real_data
 def test_a_face_that_leaves_gives_the_segments_before_that(made, cache):
     summary = SMALL.samples(Source(made.parent / "found" / "face-then-none.mov"), cache).summary
     assert (summary.times, summary.left_out) == ([0], 2)
@@ -200,5 +211,4 @@ def test_two_hours_take_no_more_memory_than_twelve_minutes(tmp_path):
         write_long_video(tmp_path / "a.mp4", 640, 480, 30, 0.2, minutes)
         command = [sys.executable, "-c", code, tmp_path / "a.mp4", tmp_path / "cache"]
         peaks.append(int(subprocess.check_output(command)))
-    print(peaks)
     assert peaks[1] < 1.25 * peaks[0]

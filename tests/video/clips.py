@@ -64,6 +64,6 @@ def write_clock(path, frames=150, codec="libx264", **settings):
     return write(path, map(clock, settings.get("ticks") or range(frames)), codec, **settings)
 
 
-def images(path, **reading):
+def images(path, threads=1, **reading):
     video = Video(Source(path, **reading))
-    return [picture.rgb() for picture in video.pictures(np.arange(len(video.times)))]
+    return [picture.rgb() for picture in video.pictures(np.arange(len(video.times)), threads)]

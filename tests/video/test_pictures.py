@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from av.video.reformatter import ColorTrc
 
+from dementia_lightning.errors import UserError
 from dementia_lightning.video.crops import Square
 from dementia_lightning.video.hdr import to_sdr
 from tests.video.clips import images, write
@@ -98,3 +99,23 @@ def test_a_point_is_in_the_same_place_from_any_resolution(scale, angle):
 def test_a_crop_may_leave_the_picture(x):
     image = np.full((64, 96, 3), 77, np.uint8)
     assert (Square(x, 10, 200).cut(image, 32) == 77).all()
+
+
+def test_colours_that_cannot_be_converted_are_named(tmp_path):
+    path = write(tmp_path / "a.mp4", [scene()] * 2, options={"x264-params": "colormatrix=ICtCp"})
+    with pytest.raises(UserError, match="colours"):
+        images(path)
+
+
+@pytest.mark.real_data
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("sony_good_quality.dv", (480, 640, 3)),
+        ("rotated_hdr_video.mov", (1920, 1080, 3)),
+        ("sideways movie.mov", (640, 480, 3)),
+    ],
+)
+def test_real_cameras_files_come_upright_in_square_pixels(shared, name, shape):
+    pictures = images(shared / "data" / "recordings" / "found" / name, end=0.12)
+    assert {image.shape for image in pictures} == {shape}

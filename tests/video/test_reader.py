@@ -99,12 +99,12 @@ def noisy(path, frames=200, **settings):
     return write(path, pictures, options=B_FRAMES, **settings)
 
 
-def assert_the_advice_works(path, low, high):
+def assert_the_advice_works(path, low, high, threads=1):
     with pytest.raises(UserError, match=r"only the first [\d.]+ s of 8.0 s decode") as raised:
-        images(path)
+        images(path, threads)
     end = float(re.search(r"set `end` to ([\d.]+) ", str(raised.value))[1])
     assert low < end < high
-    numbers = [told(image) for image in images(path, end=end)]
+    numbers = [told(image) for image in images(path, threads, end=end)]
     assert numbers == list(range(int(np.ceil(end * 25 - 1e-6))))
 
 
@@ -117,13 +117,14 @@ def test_a_truncated_file_says_how_much_decodes_and_that_part_works(tmp_path, su
     assert_the_advice_works(path, 8 * share - 1, 8 * share + 0.5)
 
 
+@pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("suffix", ["mp4", "mts"])
-def test_damage_in_the_middle_is_located(tmp_path, suffix):
+def test_damage_in_the_middle_is_located(tmp_path, suffix, threads):
     path = noisy(tmp_path / f"a.{suffix}")
     data = bytearray(path.read_bytes())
     data[len(data) // 2 : len(data) // 2 + 4000] = bytes(4000)
     path.write_bytes(data)
-    assert_the_advice_works(path, 3, 4.5)
+    assert_the_advice_works(path, 3, 4.5, threads)
     assert told(images(path, start=6)[0]) == 150
 
 
