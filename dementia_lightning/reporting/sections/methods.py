@@ -25,8 +25,8 @@ def methods(group: Group, best: Configuration, comparison: Comparison) -> Sectio
         "A participant's score was the mean over their recordings of the mean probability of the "
         f"samples, and they were called {_DECISIONS[info.decision]}.",
         "AUROC counted pairs within a test fold. Its 95% interval is a score interval on the "
-        "larger of DeLong's and Hanley and McNeil's variances; those of proportions are Wilson's. "
-        "All count participants.",
+        "larger of DeLong's and Hanley and McNeil's variances, inflated by up to 1.5 under "
+        "cross-validation; those of proportions are Wilson's. All count participants.",
         _statistics(comparison),
         f"The software was {versions}." if versions else "",
     ]
@@ -85,8 +85,9 @@ def _models(group: Group, best: Configuration, comparison: Comparison) -> str:
 
 def _statistics(comparison: Comparison) -> str:
     sentences = [
-        f"Chance was tested at p < {CHANCE_LEVEL} by {PERMUTATIONS:,} permutations of the "
-        f"participants' labels (p = {comparison.best.p_chance:.2g})."
+        f"A result counted as better than chance if its interval lay above 0.5 and "
+        f"{PERMUTATIONS:,} permutations of the participants' labels gave p < {CHANCE_LEVEL} "
+        f"(they gave {comparison.best.p_chance:.2g})."
     ]
     if comparison.best.rivals > 1:
         sentences.append(
