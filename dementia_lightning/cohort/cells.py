@@ -34,12 +34,10 @@ def _fps(text: str) -> float:
 
 
 def _seconds(text: str) -> float:
-    if re.match(r"[1-9]\d{0,2},\d{3}(?!\d)", text):
-        raise ValueError("Its comma may mark thousands or decimals. Write it without one.")
     if clock := re.fullmatch(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]\d(?:[.,]\d+)?)", text):
         hours, minutes, seconds = (float(part.replace(",", ".")) for part in clock.groups("0"))
         return 3600 * hours + 60 * minutes + seconds
-    remedy = "Give seconds (90), minutes:seconds (1:30) or hours:minutes:seconds."
+    remedy = "Give seconds (1200.5), minutes:seconds (1:30) or hours:minutes:seconds."
     return _number(text, "s|secs?|seconds?", 0, 1e6, remedy)
 
 

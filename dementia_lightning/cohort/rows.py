@@ -1,5 +1,6 @@
 """A manifest's rows as text, and the problems found in them."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -121,7 +122,19 @@ def read_rows(
     if not rows and not findings.problems:
         findings.problem([], "there is no row under the header. Add one for each recording.")
     findings.refuse()
+    _check_thousands(rows, ".," if sheet.decimal_commas else ",", findings)
     return rows
+
+
+def _check_thousands(rows: Sequence[Row], marks: str, findings: Findings) -> None:
+    for row in rows:
+        for column in ("start", "end"):
+            if re.match(rf"[1-9]\d{{0,2}}[{marks}]\d{{3}}(?!\d)", row[column]):
+                findings.problem(
+                    [row],
+                    f'the mark in {column}, "{row[column]}", may be for thousands or decimals. '
+                    "Use no thousands mark, and not exactly three decimals.",
+                )
 
 
 def _tidy(cell: str) -> str:

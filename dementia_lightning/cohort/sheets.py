@@ -38,10 +38,12 @@ class Sheet:
     Attributes:
         header: The column names as typed.
         rows: The rows under the header that are not empty, each as wide as the header.
+        decimal_commas: Whether it has semicolons between cells, as is usual where 1.5 is 1,5.
     """
 
     header: Sequence[str]
     rows: Iterator[Row]
+    decimal_commas: bool
 
     def column(self, name: str) -> int | None:
         """The index of the column with this name, whatever its case and spacing."""
@@ -98,7 +100,7 @@ def open_sheet(path: Path, wanted: Collection[str], limit_mb: int) -> Iterator[S
                 f"the sheets {' and '.join(rivals)} each have the columns to read. "
                 "Hide or remove all but one."
             )
-        yield Sheet(best.header, _table(best, is_workbook))
+        yield Sheet(best.header, _table(best, is_workbook), best.title == ";")
 
 
 @dataclass(frozen=True)

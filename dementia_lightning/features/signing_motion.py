@@ -36,7 +36,9 @@ class Body:
         hips = (keypoints.joint("left_hip") + keypoints.joint("right_hip")) / 2
         shoulders = keypoints.joint("left_shoulder") - keypoints.joint("right_shoulder")
         width, torso = (_median(np.hypot(*line.T)) for line in (shoulders, hips - neck))
-        size = float(np.fmax(width, torso / _TORSO))
+        # Hips that are only glimpsed, at the picture's edge, are mostly guesses.
+        has_hips = 2 * np.isfinite(hips).sum() >= np.isfinite(shoulders).sum()
+        size = float(np.fmax(width, torso / _TORSO)) if has_hips else width
         if not size > 0:
             raise UserError(
                 "the body cannot be sized, as neither both shoulders nor both hips are seen. "

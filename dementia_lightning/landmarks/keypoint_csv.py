@@ -115,7 +115,7 @@ def _number(sheet: Sheet, row: Row, column: int) -> float:
     except ValueError:
         raise UserError(
             f'row {row[0]}: {sheet.header[column]} cannot be "{cell[:40]}". '
-            "Give a number, or leave the cell empty."
+            "Give a number with no thousands mark, or leave the cell empty."
         ) from None
 
 

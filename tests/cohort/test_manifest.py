@@ -153,6 +153,7 @@ def test_many_problems_fit_on_a_screen(refusal):
         (TWO.replace("label", "group"), "data.columns.label=HEADER"),
         (f"{HEAD},Label\n1,MCI,a.mp4,x", '2 columns are headed "label"'),
         (f'{HEAD},start\n1,MCI,a.mp4,"1,200"', "thousands or decimals"),
+        ("participant;label;recording;end\n1;MCI;a.mp4;1.200", "thousands or decimals"),
         (f"{HEAD},subject\n1,MCI,a.mp4,320 240", "shares of the width"),
         (TWO.encode("utf-16"), "CSV UTF-8"),
         (HEAD, "no row under the header"),

@@ -97,6 +97,15 @@ def test_another_camera_gives_the_same_samples(source, clips):
     assert_alike(clips(source(motion(TIMES))), clips(wide), pixels=1e-3, measures=1e-3)
 
 
+def test_the_body_keeps_its_size_when_turned_aside_or_wrongly_glimpsed(source, clips):
+    turned, glimpsed = motion(TIMES), motion(TIMES)
+    turned[:, [POINTS.index("left_shoulder"), POINTS.index("right_shoulder")], 0] = 325, 315
+    hips = [POINTS.index("left_hip"), POINTS.index("right_hip")]
+    glimpsed[:5, hips], glimpsed[5:, hips] = 900, np.nan
+    assert measured(clips(source(turned)))["left_space_width"] == pytest.approx(0.8, rel=0.15)
+    assert measured(clips(source(glimpsed)))["left_space_width"] == pytest.approx(0.8, rel=0.03)
+
+
 @pytest.mark.parametrize("fps", [24, 29.97, 50, 60])
 def test_another_frame_rate_gives_the_same_samples(source, clips, fps):
     times = np.arange(round(8 * fps)) / fps
