@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError
 from dementia_lightning.features.face_measures import CROP_FACES
-from dementia_lightning.landmarks.faces import find_faces, look_closer
+from dementia_lightning.landmarks.faces import FaceFinder, face_finder, look_closer
 from dementia_lightning.landmarks.following import follow
 from dementia_lightning.landmarks.tracks import Candidates, people
 from dementia_lightning.parallel import thread_map
@@ -94,7 +94,8 @@ def face_crops(
     """
     threads = video.affordable(threads, 2 * FRAMES)
     groups = video.groups([segment.places for segment in segments], threads)
-    found = thread_map(partial(_everyone, size=size), groups, threads, ahead=threads + 1)
+    work = partial(_everyone, find_faces=face_finder(video), size=size)
+    found = thread_map(work, groups, threads, ahead=threads + 1)
     faces: list[Candidates] = []
     offsets: dict[tuple[int, tuple[int, ...]], int] = {}
     with tempfile.TemporaryFile(dir=scratch) as waiting:
@@ -120,7 +121,7 @@ def face_crops(
 
 
 def _everyone(
-    pictures: list[Picture], size: int
+    pictures: list[Picture], find_faces: FaceFinder, size: int
 ) -> tuple[list[Candidates], dict[tuple[int, ...], NDArray[np.uint8]]]:
     """Each frame's faces, and the crops of those seen throughout, by their place in each frame."""
     images = [picture.rgb() for picture in pictures]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError
 from dementia_lightning.landmarks.body import Pose, body_square, find_face_points, find_pose
-from dementia_lightning.landmarks.faces import find_faces
+from dementia_lightning.landmarks.faces import face_finder
 from dementia_lightning.landmarks.following import follow
 from dementia_lightning.landmarks.keypoints import FACE_POINTS, JOINTS, Keypoints
 from dementia_lightning.landmarks.model_files import FACE_DETECTOR, FACE_MESH, POSE
@@ -96,6 +96,7 @@ def sight(video: Video, source: Source, threads: int) -> Sightings:
     """Where the participant's face is, a few times a second."""
     places = video.nearest(np.arange(video.start, video.end, 1 / _LOOKS_A_SECOND))
     places = places[np.unique(video.times[places], return_index=True)[1]]
+    find_faces = face_finder(video)
     found = thread_map(lambda p: find_faces(p.rgb()), video.pictures(places, threads), threads)
     faces = list(progress(found, "finding people", total=len(places), unit="frame"))
     picture = video.display.width, video.display.height

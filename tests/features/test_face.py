@@ -190,6 +190,18 @@ def test_the_part_of_a_truncated_file_that_decodes_can_be_used(made, reference, 
 
 
 @pytest.mark.real_data
+def test_a_distant_participant_is_not_overlooked_beside_a_near_examiner(made, tmp_path, cache):
+    both = images(made / "two-people.mp4", end=0.1)[0]
+    room = np.full((720, 1280, 3), 130, np.uint8)
+    room[200:488, 700:1060] = both[:, 360:]
+    room[300:396, 300:420] = cv2.resize(both[:, :360], (120, 96), interpolation=cv2.INTER_AREA)
+    path = write(tmp_path / "a.mp4", [room] * 10, rate=5, options=FAST)
+    with pytest.raises(UserError, match="2 people"):
+        SMALL.samples(Source(path), cache)
+    assert len(SMALL.samples(Source(path, subject="left"), cache)) == 1
+
+
+@pytest.mark.real_data
 def test_a_face_that_leaves_gives_the_segments_before_that(made, cache):
     summary = SMALL.samples(Source(made.parent / "found" / "face-then-none.mov"), cache).summary
     assert (summary.times, summary.left_out) == ([0], 2)
@@ -201,10 +213,11 @@ def test_two_hours_take_no_more_memory_than_twelve_minutes(tmp_path):
     from benchmarks.prepare import write_long_video
 
     code = (
-        "import pathlib, resource, sys;"
+        "import pathlib, sys;"
         "from dementia_lightning.features.face import Cache, FaceSegments, Source;"
         "FaceSegments(20).samples(Source(pathlib.Path(sys.argv[1])), Cache(sys.argv[2]), 2);"
-        "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+        # Unlike getrusage, this does not count the peak of the process that started it.
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
     peaks = []
     for minutes in (12, 120):
