@@ -6,6 +6,7 @@ from one recording lies under its digest, so that it can be forgotten in one ste
 
 import json
 import os
+import re
 import resource
 import shutil
 import zlib
@@ -95,9 +96,9 @@ class Cache:
             known, _, proof = note.read_text().partition(" ")
             if proof == fingerprint(known):
                 return known
-        # A folder's file names are its frame numbers, so their ends count as content.
-        skip = len(os.path.commonprefix([member.name for member in members]))
-        digest = fingerprint([(member.name[skip:], checksum(member)) for member in members])
+        # The last number in the name of a folder's file is its frame, so it counts as content.
+        frames = [re.findall(r"\d+", member.stem)[-1:] if is_folder else [] for member in members]
+        digest = fingerprint([frames, [checksum(member) for member in members]])
         write_text(note, f"{digest} {fingerprint(digest)}")
         return digest
 

@@ -1,5 +1,6 @@
 """The error that a user can mend."""
 
+import errno
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 
@@ -15,9 +16,10 @@ def refuse(problems: Sequence[str]) -> None:
 
 
 def suggestion(typed: str, known: Collection[str]) -> str:
-    """A sentence with the nearest of the known words, or with all of them."""
-    nearest = get_close_matches(typed, list(known), n=1)
-    return f'Did you mean "{nearest[0]}"?' if nearest else f"Choose from: {', '.join(known)}."
+    """A sentence with the nearest of the known words, or with all of them if they are few."""
+    if nearest := get_close_matches(typed, list(known), n=1):
+        return f'Did you mean "{nearest[0]}"?'
+    return f"Choose from: {', '.join(known)}." if len(known) <= 30 else "Check its spelling."
 
 
 def require_choice(key: str, value: object, known: Collection[str]) -> None:
@@ -35,3 +37,12 @@ def require_number(
         bounds = f"of at least {low:g}" if high == float("inf") else f"from {low:g} to {high:g}"
         kind = "a whole number" if whole else "a number"
         raise UserError(f'{key} cannot be "{value}". Give {kind} {bounds}.')
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    """Whether an error, or one that led to it, comes from a full disk or quota."""
+    while error is not None:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return True
+        error = error.__cause__ or error.__context__
+    return False

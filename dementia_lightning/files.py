@@ -63,7 +63,6 @@ def read_csv(path: Path, text: tuple[str, ...]) -> pd.DataFrame:
         dtype=dict.fromkeys(text, str),
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
     )
     return table.assign(
         **{name: table[name].fillna("").str.removeprefix("'") for name in text if name in table}

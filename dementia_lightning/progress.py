@@ -1,5 +1,6 @@
 """Progress bars that show only when a job takes a while."""
 
+import re
 import sys
 from collections.abc import Iterable
 from typing import Any
@@ -29,3 +30,15 @@ def say(message: str) -> None:
     """Print a line without breaking a bar."""
     tqdm.write(message)
     sys.stdout.flush()
+
+
+def duration(seconds: float) -> str:
+    """A rough length of time, such as `40 minutes`."""
+    units = (("days", 86400), ("hours", 3600), ("minutes", 60))
+    unit, length = next((pair for pair in units if seconds >= 2 * pair[1]), ("seconds", 1))
+    return f"{seconds / length:.0f} {unit}"
+
+
+def size(count: float) -> str:
+    """A number of bytes, such as `1.20 GB`."""
+    return str(re.sub(r"(?<=\d)(?=[^\d.])", " ", tqdm.format_sizeof(count, "B"), count=1))

@@ -1,4 +1,6 @@
 import os
+import shlex
+import sys
 from pathlib import Path
 
 import pytest
@@ -26,3 +28,45 @@ def shared():
 @pytest.fixture
 def cache(tmp_path):
     return Cache(tmp_path / "cache")
+
+
+@pytest.fixture(scope="session")
+def faces(tmp_path_factory):
+    """The manifest of 8 synthetic face videos."""
+    from dementia_lightning.synthetic.cohort import write_cohort
+
+    return write_cohort("mmse", tmp_path_factory.mktemp("faces"), participants=8, seconds=6)
+
+
+@pytest.fixture(scope="session")
+def signers(tmp_path_factory):
+    """The manifest of 12 synthetic signers."""
+    from dementia_lightning.synthetic.cohort import write_cohort
+
+    return write_cohort("bsl", tmp_path_factory.mktemp("signers"), participants=12, seconds=20)
+
+
+@pytest.fixture(scope="session")
+def warm_cache(tmp_path_factory):
+    """A cache that tests share, so that the cohorts above are prepared once."""
+    return Cache(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys, warm_cache):
+    """Runs a command line in `tmp_path`, checks its exit status, and returns what it printed."""
+    from dementia_lightning.cli.main import run
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def command(line, *more, status=0):
+        name, *words = shlex.split(line)
+        if name not in ("synth", "report", "export", "fetch"):
+            words.insert(0, f"cache_dir={warm_cache.root}")
+        returned = run([name, *words, *map(str, more)])
+        printed = "".join(capsys.readouterr())
+        assert returned == status, printed
+        return printed
+
+    return command

@@ -11,8 +11,8 @@ from dementia_lightning.runs.folder import Run, read_json
 
 _LIMITS = """\
 - Scores assume that both classes are equally likely. They are not a person's risk.
-- It knows only people, cameras and tasks like this cohort's. Test it on your own before relying on it.
-- The results are those of single fold models on people they had not seen. `predict` uses their mean.
+- It knows only people, cameras and tasks like this cohort's. Test it on your own first.
+- The results are those of single fold models, and `predict` uses their mean.
 - A recording of someone in the cohort gets an overconfident score: most fold models trained on it.
 - The weights were fitted to patients' recordings, and an SVM keeps some of its training vectors.
   Share the bundle as the cohort's consent allows."""
@@ -72,7 +72,7 @@ def _cohort(run: Run) -> str:
 
 
 def _results(metrics: dict[str, Any]) -> str:
-    splits = {"test": metrics, **{s: metrics[s] for s in ("external", "heldout") if s in metrics}}
+    splits = {"test": metrics} | {s: metrics[s] for s in metrics if s in ("external", "heldout")}
     names = [name for name, cell in metrics["participant"].items() if isinstance(cell, dict)]
     rows = [[name, *(_interval(s["participant"][name]) for s in splits.values())] for name in names]
     return _table(["metric", *splits], rows)

@@ -22,7 +22,7 @@ def prediction_page(
     """All the results, then a sheet for each recording that `evidence` names."""
     cells = recordings.drop(columns="note").astype(object)
     rule = "most of its samples score" if info.decision == "vote" else "its score is"
-    summary = [
+    summary: list[str | Table] = [
         f'A recording is called "{info.labels[1]}" when {rule} over 0.5. Scores assume that both '
         "classes are equally likely, so they are not a person's risk.",
         Table("Predictions", cells.where(cells.notna(), None).to_dict("records")),

@@ -50,6 +50,7 @@ class RunInfo:
         baseline: Whether the model never sees the person move.
         debug: Whether it was a trial on a few participants, which is never ranked.
         synthetic: Whether the cohort was made up.
+        fits: How many fold models it has when it is done.
         preprocessing: How a new recording becomes this run's views.
         versions: Of this package and its main libraries.
         error: Why it failed. It may hold paths and ids; `error.txt` has the traceback.
@@ -66,6 +67,7 @@ class RunInfo:
     baseline: bool = False
     debug: bool = False
     synthetic: bool = False
+    fits: int = 0
     preprocessing: dict[str, Any] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
     error: str | None = None

@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+RUN := $(BIN)/dementia-lightning
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+.PHONY: install demo test test-slow lint format bench
+
+install: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,ray,submitit]'
+	touch $@
+
+demo: $(READY)
+	$(RUN) synth data=mmse output=demo/faces participants=20 seconds=16
+	$(RUN) train experiment=demo data.manifest=demo/faces/manifest.csv output=demo/face-runs
+	$(RUN) synth data=bsl output=demo/signers participants=20 seconds=120
+	$(RUN) train experiment=demo data=bsl model=shallow,svm trainer.max_epochs=40 \
+		data.manifest=demo/signers/manifest.csv output=demo/signing-runs
+
+test: $(READY)
+	$(PYTEST)
+
+test-slow: $(READY)
+	$(BIN)/pytest -q -m slow -rP
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(READY)
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+# `make bench ONLY="flow training"` runs some of them.
+bench: $(READY)
+	$(BIN)/python -m benchmarks $(ONLY)

@@ -1,0 +1,13 @@
+"""`python -m benchmarks [NAME ...]` runs each benchmark in a process of its own."""
+
+import subprocess
+import sys
+
+NAMES = ("flow", "prepare", "pose", "trajectory", "training", "report", "commands")
+
+if __name__ == "__main__":
+    failed = False
+    for name in sys.argv[1:] or NAMES:
+        print(f"\n== {name}", flush=True)
+        failed |= bool(subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode)
+    sys.exit(failed)

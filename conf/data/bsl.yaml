@@ -1,0 +1,5 @@
+# Signers' videos or keypoints (Liang et al.).
+_target_: dementia_lightning.data.BSLDataModule
+clip_seconds: 240
+coordinates: body      # body, pixels
+elbow: horizontal      # horizontal, full

@@ -1,0 +1,6 @@
+# Write one folder that scores new recordings with no network: weights, preprocessing and a
+# model card. It has no ids or paths.
+#
+#   dementia-lightning export run=runs/grid output=bundle
+run: ???               # a run, or a sweep for its best run
+output: bundle

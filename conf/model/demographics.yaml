@@ -1,0 +1,2 @@
+# A baseline: age and sex alone.
+_target_: dementia_lightning.models.Demographics

@@ -1,0 +1,2 @@
+# A baseline: site, format, length and number of recordings alone.
+_target_: dementia_lightning.models.Metadata

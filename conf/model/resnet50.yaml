@@ -1,0 +1,3 @@
+# A frozen ResNet-50 with a linear head (Liang et al.).
+_target_: dementia_lightning.models.ResNet50
+view: null             # the data's first image view by default

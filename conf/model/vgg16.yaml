@@ -1,0 +1,3 @@
+# A frozen VGG16 with a small head (Liang et al.).
+_target_: dementia_lightning.models.VGG16
+view: null             # the data's first image view by default

@@ -1,0 +1,4 @@
+_target_: torch.optim.Adam
+lr: 0.0003
+weight_decay: 0.0
+fused: true

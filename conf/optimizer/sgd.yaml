@@ -1,0 +1,5 @@
+_target_: torch.optim.SGD
+lr: 0.003
+weight_decay: 0.0
+momentum: 0.9
+fused: true

@@ -1,0 +1,20 @@
+# Score new recordings with a run's fold models. A research tool, not a medical device.
+#
+#   dementia-lightning predict run=runs/grid input=visit.mp4 output=scores
+defaults:
+  - cached
+  - _self_
+
+run: ???               # a run, a sweep for its best run, or a bundle
+input: ???             # a recording, a folder of them, or a manifest without labels
+output: scores
+subject: null          # left, right or x,y, when several people are in view
+mirrored: false
+start: null            # seconds
+end: null
+fps: null              # of keypoints that carry no time
+min_usable: 0.5        # no score where a smaller share was usable
+explain: true          # write the page of what drove the scores; it shows faces
+data:                  # for a manifest
+  root: null
+  columns: {}

@@ -1,0 +1,14 @@
+# Write a made-up cohort as real files, to try things on. It is never clinical evidence.
+#
+#   dementia-lightning synth data=mmse output=cohort participants=20 seconds=30 effect=1 seed=0
+data: mmse             # mmse for face videos, bsl for signers' keypoints
+output: cohort
+participants: 20
+positives: null        # how many are MCI; half by default
+seconds: 30
+effect: 1.0            # how much less the positive class moves; 0 is no difference
+confound: null         # age or resolution, to make that tell the labels apart
+width: 320
+height: 240
+fps: null              # 10 for mmse, 25 for bsl
+seed: 0

@@ -1,0 +1,45 @@
+"""`prepare`: recordings to samples, and their measures as CSV."""
+
+from pathlib import Path
+
+from dementia_lightning.cli.configure import Request
+from dementia_lightning.cli.launch import Launcher
+from dementia_lightning.cli.parts import MANIFEST_KEYS, cache_of, cohort_of, extractor_of
+from dementia_lightning.errors import UserError
+from dementia_lightning.features import tables
+from dementia_lightning.features.preparation import Prepared, prepare
+from dementia_lightning.files import write_csv
+from dementia_lightning.progress import say
+from dementia_lightning.reporting.wording import counted
+
+
+def main(request: Request) -> None:
+    """Prepare the cohort in each distinct way that the sweep needs."""
+    ways = {
+        (extractor_of(config), str([config["data"].get(key) for key in MANIFEST_KEYS])): config
+        for config in request.configs()
+    }
+    for (extractor, _), config in ways.items():
+        if config["output"] and len(ways) > 1:
+            raise UserError("output holds one set of measures. Give each data key one value.")
+        cohort, cache = cohort_of(config, labelled=False), cache_of(config)
+        launcher = Launcher(request, request.variants()[0], cache.root)
+        launcher.prepare(cohort.recordings, extractor, cache)
+        prepared = prepare(cohort.recordings, extractor, cache)
+        samples = counted(sum(map(len, prepared.samples)), "sample")
+        summary = (
+            f"{samples} of {counted(len(cohort.recordings), 'recording')} are in {cache.root}."
+        )
+        say("\n".join([*cohort.notes, *prepared.notes(), summary]))
+        if config["output"]:
+            _export(prepared, Path(config["output"]))
+        cache.trim()
+
+
+def _export(prepared: Prepared, folder: Path) -> None:
+    measures = tables.measures_table(prepared)
+    if (active := tables.active_expression(measures, measures)) is not None:
+        measures["active"] = active
+    for name, table in ("measures", measures), ("recordings", tables.recordings_table(prepared)):
+        write_csv(folder / f"{name}.csv", table.astype({"label": "Int64"}))
+    say(f"Measures: {folder / 'measures.csv'}")

@@ -1,0 +1,95 @@
+"""`train`: plan, prepare, launch, report."""
+
+import traceback
+from collections.abc import Sequence
+
+from dementia_lightning.cli.configure import Request
+from dementia_lightning.cli.jobs import Training, dashboard_of
+from dementia_lightning.cli.launch import Launcher
+from dementia_lightning.cli.plan import Plan
+from dementia_lightning.cli.rehearsal import forecast, rehearse
+from dementia_lightning.errors import UserError, is_disk_full, refuse
+from dementia_lightning.experiment.training import quieten
+from dementia_lightning.progress import say
+from dementia_lightning.reporting.sweep import report_sweep
+from dementia_lightning.reporting.wording import counted
+from dementia_lightning.runs.folder import Run
+from dementia_lightning.runs.sweep import Sweep
+
+
+def main(request: Request) -> None:
+    """Finish every run of the sweep that is not done, and report on all of them."""
+    quieten()
+    plan = Plan(request)
+    sweep, dashboard = Sweep(plan.config["output"]), dashboard_of(plan.config)
+    runs = [Run(training.path) for training in plan.runs]
+    waiting = [training for training in plan.runs if training.status != "done"]
+    say("\n".join([_announcement(plan, waiting), *dict.fromkeys(plan.notes)]))
+    if waiting:
+        launcher = Launcher(request, plan.variant, sweep.path)
+        _prepare(plan, waiting, launcher)
+        for training in waiting:
+            training.enlist()
+        sweep.mark_latest(runs)
+        _finish(waiting, launcher)
+    sweep.mark_latest(runs)
+
+    say(f"\n{report_sweep(sweep)}")
+    if dashboard:
+        for run in runs:
+            if run.info.status == "done":
+                dashboard.log_run(run)
+        say(dashboard.log_sweep(sweep))
+    refuse(
+        [
+            f"{run.name} failed: {run.info.error}\n  The traceback is in {run.path / 'error.txt'}."
+            for run in runs
+            if run.info.status != "done"
+        ]
+    )
+
+
+def _announcement(plan: Plan, waiting: Sequence[Training]) -> str:
+    models = [training for training in plan.runs if not training.info.baseline] or plan.runs
+    fits = sum(training.info.fits for training in models)
+    text = f"{counted(len(models), 'run')}, {counted(fits, 'fit')}"
+    if baselines := len(plan.runs) - len(models):
+        text += f", and {counted(baselines, 'baseline')}"
+    people = len(plan.study(plan.runs[0]).data.cohort.labels)
+    done = len(plan.runs) - len(waiting)
+    return f"{text}, on {counted(people, 'participant')}." + (
+        f" Already done: {done}." if done else ""
+    )
+
+
+def _prepare(plan: Plan, waiting: Sequence[Training], launcher: Launcher) -> None:
+    forecast(plan, waiting)
+    notes = []
+    for data in dict.fromkeys(plan.study(training).data for training in waiting):
+        launcher.prepare(data.recordings, data.extractor, data.cache)
+        notes += data.prepared.notes()
+    for note in dict.fromkeys(notes):
+        say(note)
+    rehearse(plan, waiting)
+
+
+def _finish(waiting: Sequence[Training], launcher: Launcher) -> None:
+    """Launch until every run is done or failed, also when a job's process dies."""
+    while waiting:
+        reason, details = "the job ended without a result", ""
+        try:
+            launcher.train(waiting)
+        except Exception as error:
+            if is_disk_full(error) or isinstance(error, UserError):
+                raise
+            reason, details = str(error).strip().partition("\n")[0], traceback.format_exc()
+        for training in waiting:
+            with training.lock:  # Another command may still be training it.
+                if training.status == "running" and details:
+                    training.fail(f"its process died ({reason})", details)
+        left = [training for training in waiting if training.status not in ("done", "failed")]
+        if details and len(left) == len(waiting):
+            for training in left:
+                training.fail(f"the {launcher.name} launcher could not run it ({reason})", details)
+            return
+        waiting = left

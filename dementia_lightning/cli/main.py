@@ -1,0 +1,78 @@
+"""The console script: picks a command, and turns what goes wrong into one message."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
+from typing import NoReturn
+
+from dementia_lightning import __version__
+from dementia_lightning.cli.usage import COMMANDS, command_help, overview
+from dementia_lightning.errors import UserError, is_disk_full, suggestion
+
+_NO_TELEMETRY = {
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "WANDB_ERROR_REPORTING": "false",
+}
+
+
+def main() -> NoReturn:
+    """Run the command in `sys.argv`."""
+    signal.signal(signal.SIGINT, _stop)
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command, and return its exit status."""
+    os.environ.update(_NO_TELEMETRY)
+    words = list(arguments)
+    command = next((word for word in words if not word.startswith("-")), None)
+    try:
+        if command is None:
+            print(__version__ if "--version" in words else overview())
+        elif command not in COMMANDS:
+            raise UserError(f'There is no command "{command}". {suggestion(command, COMMANDS)}')
+        elif {"-h", "--help"} & set(words):
+            print(command_help(command))
+        else:
+            from dementia_lightning.cli.configure import Request
+
+            words.remove(command)
+            request = Request(command, words)
+            if request.line.shows_config:
+                print(request.as_yaml())
+            else:
+                import_module(f"dementia_lightning.cli.commands.{command}").main(request)
+    except Exception as error:
+        if (message := _message(error)) is None:
+            raise
+        print(message, file=sys.stderr)
+        return 1
+    return 0
+
+
+def _message(error: Exception) -> str | None:
+    if is_disk_full(error):
+        return (
+            "The disk is full. Nothing that was finished is spoilt: free some space, or move "
+            "`output` or `cache_dir`, and run the same command again. "
+            "`dementia-lightning cache trim=true cache_limit_gb=N` shrinks the cache."
+        )
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}. Check that path and its permissions."
+    return str(error) if isinstance(error, UserError) else None
+
+
+def _stop(*_: object) -> NoReturn:
+    """Ctrl-C. Every file is written atomically, so there is nothing to wait for."""
+    import psutil
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            child.kill()
+    os.write(2, b"\nStopped. The same command goes on from here.\n")
+    os._exit(130)

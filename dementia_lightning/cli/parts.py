@@ -1,0 +1,55 @@
+"""A configuration's nodes as objects, for the parts that need no torch."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
+
+from hydra.errors import InstantiationException
+from hydra.utils import instantiate
+
+from dementia_lightning.cache import Cache
+from dementia_lightning.cli.configure import Config
+from dementia_lightning.cli.overrides import escaped
+from dementia_lightning.cohort.manifest import read_manifest
+from dementia_lightning.cohort.records import Cohort
+from dementia_lightning.errors import UserError, require_number
+from dementia_lightning.features.samples import Extractor
+from dementia_lightning.naming import named
+
+# Asking these DataModules themselves would cost `prepare` and `check` the import of torch.
+_EXTRACTORS = {
+    "dementia_lightning.data.MMSEDataModule": "dementia_lightning.features.face.FaceSegments",
+    "dementia_lightning.data.BSLDataModule": "dementia_lightning.features.signing.SigningClips",
+}
+MANIFEST_KEYS = ("manifest", "root", "columns", "positive_label", "negative_label", "visits")
+
+
+def factory(node: Config) -> Callable[..., Any]:
+    """A node's `_target_` with the node's arguments bound. Nested targets are built."""
+    named(node["_target_"])
+    try:
+        bound: Callable[..., Any] = instantiate(escaped(node), _partial_=True, _convert_="all")
+    except InstantiationException as error:
+        raise UserError(" ".join(str(error).splitlines())) from error
+    return bound
+
+
+def cache_of(config: Config) -> Cache:
+    """The cache that a command uses."""
+    require_number("cache_limit_gb", config["cache_limit_gb"], 0)
+    return Cache(config["cache_dir"], config["cache_limit_gb"])
+
+
+def cohort_of(config: Config, *, labelled: bool) -> Cohort:
+    """The manifest that the `data` node names."""
+    data = config["data"]
+    return read_manifest(**{k: data[k] for k in MANIFEST_KEYS if k in data}, labelled=labelled)
+
+
+def extractor_of(config: Config) -> Extractor:
+    """The extractor that the `data` node's DataModule would make."""
+    target = config["data"]["_target_"]
+    kind = named(_EXTRACTORS[target]) if target in _EXTRACTORS else named(target).extractor_type
+    settings = {f.name: config["data"][f.name] for f in fields(kind) if f.name in config["data"]}
+    extractor: Extractor = kind(**settings)
+    return extractor

@@ -1,0 +1,71 @@
+"""What `predict` is given, as recordings: one, a folder of them, or a manifest."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from dementia_lightning.cohort import cells
+from dementia_lightning.cohort.manifest import read_manifest
+from dementia_lightning.cohort.records import Recording, Source
+from dementia_lightning.cohort.sheets import SUFFIXES, heading, open_sheet
+from dementia_lightning.errors import UserError
+
+_DOCUMENTS = {".db", ".doc", ".docx", ".htm", ".html", ".ini", ".log", ".md", ".pdf", ".yaml"}
+_KEYPOINT_COLUMNS = ("left_wrist_x", "right_wrist_x", "neck_x")
+_LARGEST_SHEET_MB = 1000
+
+
+def read_input(
+    path: Path,
+    options: Mapping[str, Any],
+    root: str | Path | None = None,
+    columns: Mapping[str, str | None] | None = None,
+) -> tuple[Recording, ...]:
+    """The recordings at `path`.
+
+    Args:
+        path: A recording, a folder of them, or a manifest.
+        options: What a manifest's optional cells would say, such as `subject`, for all of them.
+        root: For a manifest.
+        columns: For a manifest.
+    """
+    given = {name: value for name, value in options.items() if value not in (None, False)}
+    if not path.exists():
+        raise UserError(f"There is nothing at {path}. Give input= a recording, folder or manifest.")
+    if _is_other_sheet(path):
+        if given:
+            raise UserError(f"With a manifest, give {' and '.join(given)} in its own columns.")
+        return read_manifest(path, root=root, columns=columns, labelled=False).recordings
+    reading = {name: _parsed(name, value) for name, value in given.items()}
+    found = {p: p.relative_to(path).as_posix() if p != path else p.name for p in _walk(path)}
+    if not found:
+        raise UserError(f"{path} holds no recordings.")
+    return tuple(Recording(Source(p, **reading), name, name, name) for p, name in found.items())
+
+
+def _walk(path: Path) -> Iterator[Path]:
+    if not path.is_dir() or any(path.glob("*_keypoints.json")):
+        yield path
+        return
+    for member in sorted(path.iterdir()):
+        is_document = member.suffix.lower() in _DOCUMENTS or _is_other_sheet(member)
+        if not (member.name.startswith(".") or is_document):
+            yield from _walk(member)
+
+
+def _is_other_sheet(path: Path) -> bool:
+    """Whether a file is a table of something other than keypoints."""
+    if path.suffix.lower() not in SUFFIXES or path.is_dir():
+        return False
+    try:
+        with open_sheet(path, _KEYPOINT_COLUMNS, _LARGEST_SHEET_MB) as sheet:
+            return not {*map(heading, sheet.header)} & {*map(heading, _KEYPOINT_COLUMNS)}
+    except UserError:
+        return "manifest" in path.name.lower() or path.suffix.lower() != ".csv"
+
+
+def _parsed(name: str, value: Any) -> Any:
+    try:
+        return cells.parse(name, str(value))
+    except ValueError as remedy:
+        raise UserError(f'{name} cannot be "{value}". {remedy}') from None

@@ -1,0 +1,67 @@
+"""Per-recording arrays gathered into batches."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.utils.data import Dataset, Sampler
+
+
+class Rows:
+    """Arrays read as if they were joined end to end, without being copied into memory."""
+
+    def __init__(self, arrays: Sequence[NDArray[Any]]) -> None:
+        self.arrays = arrays
+        self._starts = np.cumsum([0, *map(len, arrays)])
+
+    def __getitem__(self, index: Tensor) -> Tensor:
+        wanted = index.numpy()
+        parts = np.searchsorted(self._starts, wanted, side="right") - 1
+        rows = wanted - self._starts[parts]
+        return torch.from_numpy(
+            np.stack([self.arrays[part][row] for part, row in zip(parts, rows, strict=True)])
+        )
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self.arrays)
+
+    def on(self, device: torch.device) -> Tensor:
+        """All the rows as one tensor on `device`, sent a recording at a time."""
+        first = torch.tensor(self.arrays[0][:0])
+        joined = first.new_empty((self._starts[-1], *first.shape[1:]), device=device)
+        for start, array in zip(self._starts, self.arrays, strict=False):
+            joined[start : start + len(array)] = torch.tensor(array)
+        return joined
+
+
+Column = Rows | Tensor
+
+
+@dataclass(frozen=True)
+class Columns(Dataset[dict[str, Tensor]]):
+    """A data set whose item is a whole batch: each column's rows at a tensor of indices."""
+
+    columns: Mapping[str, Column]
+
+    def __getitem__(self, index: Tensor) -> dict[str, Tensor]:
+        return {"index": index, **{name: column[index] for name, column in self.columns.items()}}
+
+
+class EvenBatches(Sampler[Tensor]):
+    """Batches of nearly one size, so that BatchNorm never meets a last batch of one."""
+
+    def __init__(self, index: Tensor, size: int, *, shuffle: bool) -> None:
+        self.index, self.size, self.shuffle = index, size, shuffle
+
+    def __len__(self) -> int:
+        nearest = round(len(self.index) / self.size)
+        return max(1, min(nearest, len(self.index) // min(self.size, 2)))
+
+    def __iter__(self) -> Iterator[Tensor]:
+        index = self.index[torch.randperm(len(self.index))] if self.shuffle else self.index
+        return iter(index.tensor_split(len(self)))

@@ -1,0 +1,43 @@
+"""Face video of the MMSE test (Lee et al.)."""
+
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from dementia_lightning.data.module import CohortDataModule
+from dementia_lightning.errors import require_number
+from dementia_lightning.features.face import FaceSegments
+from dementia_lightning.features.preparation import Prepared, prepare
+
+
+class MMSEDataModule(CohortDataModule):
+    """Segments with the views `rgb`, `flow_x`, `flow_y` and `measures`.
+
+    It takes the arguments of `CohortDataModule` and the fields of `FaceSegments`.
+    `positive_segments` trains on that many segments of each positive recording, as the paper
+    does. Recordings are still scored on `segments`, so that a score never depends on the label.
+    """
+
+    extractor_type = FaceSegments
+
+    def __init__(
+        self, manifest: str | Path, *, positive_segments: int | None = None, **settings: Any
+    ) -> None:
+        if positive_segments is not None:
+            require_number("data.positive_segments", positive_segments, 1, whole=True)
+        super().__init__(manifest, **settings)
+        self.positive_segments = positive_segments
+
+    @cached_property
+    def served(self) -> Prepared:
+        if self.positive_segments is None:
+            return self.prepared
+        extractor: Any = self.prepared.extractor
+        positive = [recording for recording in self.cohort.recordings if recording.label]
+        more = prepare(positive, replace(extractor, segments=self.positive_segments), self.cache)
+        return Prepared(
+            extractor,
+            [*self.prepared.recordings, *more.recordings],
+            [*self.prepared.samples, *more.samples],
+        )

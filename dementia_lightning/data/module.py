@@ -1,0 +1,217 @@
+"""The base of every DataModule: a manifest and an extractor as folds of batches."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+import torch
+from lightning import LightningDataModule
+from torch import Tensor
+from torch.utils.data import DataLoader
+
+from dementia_lightning.cache import Cache
+from dementia_lightning.cohort.labels import Labels
+from dementia_lightning.cohort.manifest import read_manifest, refuse_duplicates
+from dementia_lightning.cohort.records import Cohort, Recording
+from dementia_lightning.cohort.splits import CrossValidation, Fold
+from dementia_lightning.data.batches import Column, Columns, EvenBatches, Rows
+from dementia_lightning.data.context import categories_of, context_views
+from dementia_lightning.errors import require_number
+from dementia_lightning.features.preparation import Prepared, digests, prepare
+from dementia_lightning.features.samples import Extractor
+from dementia_lightning.features.tables import recordings_table, samples_table
+
+Loader = DataLoader[dict[str, Tensor]]
+
+
+class CohortDataModule(LightningDataModule):
+    """Serves one fold of a cohort. A subclass names its `extractor_type`.
+
+    Recordings are prepared when they are first needed. Set `fold` to choose the split; by default
+    it is the first of five folds of participants.
+
+    Args:
+        manifest: The CSV or XLSX file. `read_manifest` describes the next five arguments.
+        root: Where the recordings' paths start.
+        columns: The user's headers.
+        positive_label: The label or labels of class 1.
+        negative_label: Those of class 0.
+        visits: `all`, `first` or `last`.
+        batch_size: Samples in a batch, give or take a few so that all batches are of one size.
+        num_workers: Loader processes. Batches are copied from mapped files, so 0 is often best.
+        balance: Whether classes, and participants within a class, weigh equally in the loss.
+        augment: Changes each training batch.
+        cache: The user's cache by default.
+        **settings: The fields of `extractor_type`.
+    """
+
+    extractor_type: ClassVar[type[Extractor]]
+
+    def __init__(
+        self,
+        manifest: str | Path,
+        *,
+        root: str | Path | None = None,
+        columns: Mapping[str, str | None] | None = None,
+        positive_label: Labels = "MCI",
+        negative_label: Labels | None = None,
+        visits: str = "all",
+        batch_size: int = 32,
+        num_workers: int = 0,
+        balance: bool = True,
+        augment: Callable[[dict[str, Tensor]], dict[str, Tensor]] | None = None,
+        cache: Cache | None = None,
+        **settings: Any,
+    ) -> None:
+        super().__init__()
+        require_number("data.batch_size", batch_size, 1, whole=True)
+        require_number("data.num_workers", num_workers, 0, whole=True)
+        self.read = partial(
+            read_manifest,
+            columns=columns,
+            positive_label=positive_label,
+            negative_label=negative_label,
+            visits=visits,
+        )
+        self.extractor = self.extractor_type(**settings)
+        self.cohort: Cohort = self.read(manifest, root=root)
+        self.external: Cohort | None = None
+        self.batch_size, self.num_workers = batch_size, num_workers
+        self.balance, self.augment, self.cache = balance, augment, cache or Cache()
+        self.stand_ins: dict[str, tuple[str, Column]] = {}
+        """For a view, the name and column that batches bring in its place."""
+
+    @property
+    def recordings(self) -> list[Recording]:
+        """The cohort's recordings, then the external ones."""
+        return [*self.cohort.recordings, *(self.external.recordings if self.external else ())]
+
+    @cached_property
+    def digests(self) -> list[str]:
+        """Each recording's content hash. One recording under two names is refused."""
+        found = digests(self.recordings, self.cache)
+        refuse_duplicates(self.recordings, found)
+        return found
+
+    @cached_property
+    def prepared(self) -> Prepared:
+        """Every recording's samples."""
+        _ = self.digests
+        internal = len(self.cohort.recordings)
+        return prepare(
+            self.cohort.recordings, self.extractor, self.cache, self.recordings[internal:]
+        )
+
+    @cached_property
+    def served(self) -> Prepared:
+        """All that batches are made from: `prepared`, then any samples for training alone."""
+        return self.prepared
+
+    @cached_property
+    def samples(self) -> pd.DataFrame:
+        """A row per served sample, with whether it is `external`, `trains` and is `scored`."""
+        table = samples_table(self.served)
+        scored = table.index < sum(map(len, self.prepared.samples))
+        replaced = table["participant"].isin(table["participant"][~scored]) & scored
+        external = ~table["participant"].isin(self.cohort.labels)
+        return table.assign(external=external, trains=~replaced, scored=scored)
+
+    @cached_property
+    def fold(self) -> Fold:
+        protocol = CrossValidation()
+        protocol.check(self.cohort)
+        return protocol.split(self.samples)[0]
+
+    @cached_property
+    def categories(self) -> dict[str, list[str]]:
+        return categories_of(recordings_table(self.prepared))
+
+    @cached_property
+    def columns(self) -> dict[str, Rows]:
+        """Every view's rows, in the order of `samples`."""
+        return view_columns(self.served, self.categories)
+
+    @property
+    def views(self) -> dict[str, list[int]]:
+        """The shape of a sample in each view: what a model is built from."""
+        return view_shapes(self.columns)
+
+    def rows(self, split: str) -> pd.DataFrame:
+        """The samples of one of the fold's splits, in the order in which they are scored."""
+        return self.samples[self.fold.splits[split] & self.samples["scored"]]
+
+    def setup(self, stage: str) -> None:
+        _ = self.columns
+
+    def train_dataloader(self) -> Loader:
+        rows = self.samples[self.fold.splits["train"] & self.samples["trains"]]
+        return self._loader(rows, shuffle=True)
+
+    def val_dataloader(self) -> Loader | list[Loader]:
+        # Never the test split: a callback that watched it would choose the model by its labels.
+        return self.loader("validation") if "validation" in self.fold.splits else []
+
+    def test_dataloader(self) -> Loader:
+        return self.loader("test")
+
+    def predict_dataloader(self) -> list[Loader] | Loader:
+        loaders = [self.loader(split) for split in self.fold.scored]
+        return loaders if len(loaders) > 1 else loaders[0]
+
+    def loader(self, split: str) -> Loader:
+        """Batches of `rows(split)`."""
+        return self._loader(self.rows(split), shuffle=False)
+
+    def on_after_batch_transfer(self, batch: Any, dataloader_idx: int) -> Any:
+        is_training = self.trainer is not None and self.trainer.training
+        return self.augment(batch) if self.augment and is_training else batch
+
+    def _loader(self, rows: pd.DataFrame, *, shuffle: bool) -> Loader:
+        model = self.trainer.lightning_module if self.trainer else None
+        reads = getattr(model, "reads", self.columns)
+        columns: dict[str, Column] = dict(
+            self.stand_ins.get(view, (view, self.columns[view])) for view in reads
+        )
+        on_gpu = any(isinstance(column, Tensor) and column.is_cuda for column in columns.values())
+        weights = balanced_weights(rows) if self.balance else pd.Series(1.0, rows.index)
+        weights = weights.reindex(self.samples.index, fill_value=0)
+        columns["weight"] = torch.tensor(weights.to_numpy(np.float32))
+        columns["label"] = torch.tensor(self.samples["label"].to_numpy(np.int64))
+        columns["participant"] = torch.tensor(self.samples["participant"].factorize()[0])
+        return DataLoader(
+            Columns(columns),
+            batch_size=None,
+            sampler=EvenBatches(
+                torch.tensor(rows.index.to_numpy()), self.batch_size, shuffle=shuffle
+            ),
+            num_workers=0 if on_gpu else self.num_workers,
+            pin_memory=not on_gpu and model is not None and model.device.type == "cuda",
+        )
+
+
+def view_columns(prepared: Prepared, categories: Mapping[str, list[str]]) -> dict[str, Rows]:
+    """The views of prepared recordings, with `demographics` and `metadata`."""
+    context = context_views(recordings_table(prepared), categories)
+    arrays = {
+        view: [samples.arrays[view] for samples in prepared.samples] for view in prepared.views
+    }
+    return {
+        view: Rows(parts) for view, parts in (arrays | {v: [a] for v, a in context.items()}).items()
+    }
+
+
+def view_shapes(columns: Mapping[str, Rows]) -> dict[str, list[int]]:
+    """The shape of a sample in each column."""
+    return {view: list(column.arrays[0].shape[1:]) for view, column in columns.items()}
+
+
+def balanced_weights(rows: pd.DataFrame) -> pd.Series:
+    """Weights with a mean of 1 that even out classes, their people, and a person's recordings."""
+    samples = rows.groupby(["participant", "recording"])["sample"].transform("size")
+    recordings = rows.groupby("participant")["recording"].transform("nunique")
+    people = rows.groupby("label")["participant"].transform("nunique")
+    weights = 1 / (samples * recordings * people)
+    return weights / weights.mean()

@@ -1,0 +1,1 @@
+"""One configuration over its folds, and its models on new recordings."""

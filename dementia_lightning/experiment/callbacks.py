@@ -1,0 +1,81 @@
+"""What watches a fold's training."""
+
+import signal
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+from lightning import Callback, LightningModule, Trainer
+from lightning.pytorch.callbacks import EarlyStopping
+from lightning.pytorch.loggers import Logger
+
+from dementia_lightning.progress import progress
+
+
+class StopAtBest(EarlyStopping):
+    """Early stopping that ends with the weights of the best epoch."""
+
+    _best_weights: Mapping[str, Any] = {}
+
+    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        super().on_validation_end(trainer, pl_module)
+        if not trainer.sanity_checking and self.wait_count == 0:
+            trained = ((name, p) for name, p in pl_module.named_parameters() if p.requires_grad)
+            self._best_weights = {name: p.detach().clone() for name, p in trained}
+
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        pl_module.load_state_dict(self._best_weights, strict=False)
+
+
+class Curves(Logger):
+    """Keeps the last value of everything logged in each epoch."""
+
+    name = "curves"
+    version = 0
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._epochs: dict[int, dict[str, float]] = {}
+        self._undated: dict[str, float] = {}
+
+    def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
+        self._undated.update(metrics)
+        if "epoch" in metrics:
+            self._epochs.setdefault(int(metrics["epoch"]), {}).update(self._undated)
+            self._undated = {}
+
+    def log_hyperparams(self, params: Any, *args: Any, **kwargs: Any) -> None:
+        """The run's config is kept elsewhere."""
+
+    def table(self) -> pd.DataFrame:
+        """A row per epoch."""
+        rows = list(self._epochs.values())
+        return pd.DataFrame(rows) if rows else pd.DataFrame(columns=["epoch", "train_loss"])
+
+
+class FoldProgress(Callback):
+    """One bar over all the epochs of a fold."""
+
+    def __init__(self, what: str) -> None:
+        self.what = what
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        steps = max(trainer.max_epochs or 0, 0) * trainer.num_training_batches
+        self.bar = progress(None, self.what, total=steps or None, unit="batch")
+
+    def on_train_batch_end(self, *args: Any, **kwargs: Any) -> None:
+        self.bar.update()
+
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.bar.close()
+
+
+class LeaveSignals(Callback):
+    """Undoes Lightning's SIGTERM handler, which would end a preempted job before it requeues."""
+
+    def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        self.handler = signal.getsignal(signal.SIGTERM)
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if signal.getsignal(signal.SIGTERM) is not self.handler:
+            signal.signal(signal.SIGTERM, self.handler)

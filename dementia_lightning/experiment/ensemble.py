@@ -1,0 +1,104 @@
+"""A run's fold models together: their scores, and where in an image those come from."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack, nullcontext
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from dementia_lightning.data.batches import Columns, Rows
+from dementia_lightning.models.classifier import Classifier, load_model
+from dementia_lightning.models.stream import Stream
+from dementia_lightning.models.views import Batch
+from dementia_lightning.pretrained import models_from
+from dementia_lightning.progress import progress
+from dementia_lightning.runs.folder import Run
+
+_BATCH = 16
+_MOST_MODELS_EXPLAINED = 5
+
+
+def own_models(run: Run) -> Any:
+    """A block in which a bundle's pretrained models are the ones that are used."""
+    return models_from(run.path / "models") if (run.path / "models").is_dir() else nullcontext()
+
+
+class Ensemble:
+    """Every fold's model, on a GPU if there is one."""
+
+    def __init__(self, run: Run) -> None:
+        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.models = [load_model(path).to(self.device) for path in run.checkpoints()]
+        self.reads = self.models[0].reads
+        self._keys = {s: s.trunk.key() for model in self.models for s in model.all_streams()}
+
+    @torch.inference_mode()
+    def scores(self, columns: Mapping[str, Rows], samples: int) -> NDArray[np.float64]:
+        """`(samples, models)` probabilities. A trunk that the models share runs once."""
+        rows = []
+        for index in progress(torch.arange(samples).split(_BATCH), "Scoring", unit="batch"):
+            batch, outputs = self._batch(columns, index), dict[tuple[str, str], Tensor]()
+            scores = []
+            for model in self.models:
+                reused = {}
+                for stream in model.reusable_streams():
+                    if (key := (stream.view, self._keys[stream])) not in outputs:
+                        outputs[key] = stream.trunk(batch[stream.view])
+                    reused[stream.reused_view] = outputs[key]
+                scores.append(model.predict_step(batch | reused))
+            rows.append(torch.stack(scores, dim=1))
+        return torch.cat(rows).numpy()
+
+    def evidence(
+        self, columns: Mapping[str, Rows], sample: int, *, positive: bool
+    ) -> dict[str, NDArray[np.float32]]:
+        """Grad-CAM of one sample for a class, by view, on one scale from 0 to 1."""
+        batch = self._batch(columns, torch.tensor([sample]))
+        maps = [_grad_cam(model, batch) for model in self.models[:_MOST_MODELS_EXPLAINED]]
+        sign = 1 if positive else -1
+        total = {view: (sign * np.sum([m[view] for m in maps], 0)).clip(min=0) for view in maps[0]}
+        peak = max([1e-12, *(heat.max() for heat in total.values())])
+        return {view: heat / peak for view, heat in total.items()}
+
+    def _batch(self, columns: Mapping[str, Rows], index: Tensor) -> Batch:
+        batch = Columns({view: columns[view] for view in self.reads})[index]
+        return {name: rows.to(self.device) for name, rows in batch.items()}
+
+
+def _grad_cam(model: Classifier, batch: Batch) -> dict[str, Any]:
+    """Each stream's signed map of what raises the log-odds (Selvaraju et al., 2017)."""
+    seen: dict[Stream, Tensor] = {}
+
+    def watch(stream: Stream) -> Any:
+        block = (stream.trunk.layers if stream.finetune == "head" else stream.tail).get_submodule(
+            stream.last_block
+        )
+
+        def again(_: Any, inputs: tuple[Tensor, ...], output: Tensor) -> Tensor:
+            # A transformer reads only its class token after this block, so its input is watched.
+            is_tokens = output.ndim == 3
+            seen[stream] = (inputs[0] if is_tokens else output).detach().requires_grad_()
+            result: Tensor = block.forward(seen[stream]) if is_tokens else seen[stream].clone()
+            return result
+
+        return block.register_forward_hook(again)
+
+    with ExitStack() as hooks, torch.enable_grad():
+        for stream in model.all_streams():
+            hooks.enter_context(watch(stream))
+        logit = model(batch).sum()
+        gradients = torch.autograd.grad(logit, list(seen.values())) if seen else ()
+    maps = {}
+    for (stream, features), gradient in zip(seen.items(), gradients, strict=True):
+        channels_first = features.ndim == 4 and not stream.channels_last
+        values, slopes = (
+            (x[0].movedim(0, -1) if channels_first else x[0]).flatten(0, -2)
+            for x in (features.detach(), gradient)
+        )
+        side = int(len(values) ** 0.5)  # Class and register tokens come before the patches.
+        heat = values[-side * side :] @ slopes[-side * side :].mean(0)
+        maps[stream.view] = heat.view(side, side).cpu().numpy()
+    return maps

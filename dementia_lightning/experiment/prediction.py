@@ -1,0 +1,158 @@
+"""Scoring new recordings with a run's fold models."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+
+from dementia_lightning import DISCLAIMER
+from dementia_lightning.cache import Cache
+from dementia_lightning.cohort.inputs import read_input
+from dementia_lightning.cohort.records import Recording
+from dementia_lightning.data.batches import Rows
+from dementia_lightning.data.module import view_columns
+from dementia_lightning.errors import UserError, require_number
+from dementia_lightning.evaluation.votes import decide
+from dementia_lightning.experiment.ensemble import Ensemble, own_models
+from dementia_lightning.experiment.preprocessing import extractor_of
+from dementia_lightning.features.preparation import Prepared, attempt_each
+from dementia_lightning.features.samples import Samples
+from dementia_lightning.features.tables import measures_table, samples_table
+from dementia_lightning.files import write_csv, write_text
+from dementia_lightning.reporting.pictures import Picture, heated, view_picture
+from dementia_lightning.reporting.prediction_page import MOST_EXPLAINED, prediction_page
+from dementia_lightning.runs.folder import Run
+from dementia_lightning.runs.sweep import find_run
+
+OK = "ok"
+_COLUMNS = ["recording", "participant", "score", "decision", "status", "usable", "samples"]
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """What `predict` found.
+
+    Attributes:
+        recordings: A row per recording: `score` (the mean of the fold models), `decision`,
+            `usable`, and `status`, which is `ok` or the reason why there is no score.
+        samples: The scores over time, with each fold model's own as `fold_K`.
+    """
+
+    recordings: pd.DataFrame
+    samples: pd.DataFrame
+
+
+def predict(
+    run: str | Path,
+    input: str | Path,
+    output: str | Path | None = None,
+    *,
+    min_usable: float = 0.5,
+    explain: bool = True,
+    root: str | Path | None = None,
+    columns: Mapping[str, str | None] | None = None,
+    cache: Cache | None = None,
+    **options: Any,
+) -> Predictions:
+    """Score recordings, preprocessed as the run's cohort was. Not a medical device.
+
+    Args:
+        run: A run, a sweep (its best run) or a bundle.
+        input: A recording, a folder of them, or a manifest, which needs no labels.
+        output: A folder for `predictions.csv`, `samples.csv` and `predictions.html`.
+        min_usable: There is no score where a smaller share of the recording was usable.
+        explain: Whether to write the page, which shows faces.
+        root: Where a manifest's paths start.
+        columns: A manifest's own headers.
+        cache: The user's cache by default.
+        **options: `subject`, `mirrored`, `start`, `end` and `fps`, as in a manifest.
+    """
+    require_number("min_usable", min_usable, 0, 1)
+    found, cache = find_run(run), cache or Cache()
+    if output is not None and (Path(output) / "folds.csv").exists():
+        raise UserError(
+            f"{output} is a run, with a predictions.csv of its own. Choose another output."
+        )
+    recordings = read_input(Path(input).expanduser(), options, root, columns)
+    extractor = extractor_of(found.info.preprocessing)
+    with own_models(found):
+        ensemble = Ensemble(found)
+        made = attempt_each(extractor.samples, recordings, cache, "Preparing")
+    table = pd.DataFrame(
+        [_row(*pair, ensemble.reads, min_usable) for pair in zip(recordings, made, strict=True)],
+        columns=_COLUMNS,
+    ).astype({"decision": object, "samples": "Int64"})
+    good = table.index[table["status"] == OK]
+    prepared = Prepared(extractor, [recordings[i] for i in good], [made[i] for i in good])
+
+    samples, measures, views = samples_table(prepared).drop(columns="label"), None, {}
+    if len(good):
+        views = view_columns(prepared, found.info.preprocessing["categories"])
+        scores, measures = ensemble.scores(views, len(samples)), measures_table(prepared)
+        folds = {f"fold_{fold}": column for fold, column in enumerate(scores.T)}
+        samples = samples.assign(score=scores.mean(axis=1), **folds)
+        for row, (_, own) in zip(good, samples.groupby("recording", sort=False), strict=True):
+            is_positive = decide(own["score"].to_numpy(), found.info.decision)
+            table.loc[row, ["score", "decision"]] = (
+                own["score"].mean(),
+                found.info.labels[is_positive],
+            )
+    predictions = Predictions(table.assign(note=caveat(found)), samples)
+
+    if output is not None:
+        folder = Path(output).expanduser()
+        write_csv(folder / "predictions.csv", predictions.recordings)
+        write_csv(folder / "samples.csv", samples)
+        (folder / "predictions.html").unlink(missing_ok=True)
+        if explain:
+            pictures = _evidence(ensemble, views, predictions, found)
+            page = prediction_page(found.info, predictions.recordings, samples, measures, pictures)
+            write_text(folder / "predictions.html", page)
+    cache.trim()
+    return predictions
+
+
+def caveat(run: Run) -> str:
+    """The line that goes with every prediction."""
+    return DISCLAIMER + " The model was trained on synthetic data." * run.info.synthetic
+
+
+def _row(
+    recording: Recording, made: Samples | UserError, reads: Sequence[str], min_usable: float
+) -> dict[str, Any]:
+    row = {"recording": recording.name, "participant": recording.participant}
+    if isinstance(made, UserError):
+        return row | {"status": str(made)}
+    usable, status = made.summary.usable, OK
+    known = {*made.arrays, "metadata", *["demographics"] * bool(recording.age or recording.sex)}
+    if lacking := [view for view in reads if view not in known]:
+        status = f'the model reads the view "{lacking[0]}", which this recording cannot give.'
+    elif usable < min_usable:
+        status = (
+            f"the participant could be measured in only {usable:.0%} of it, and min_usable is "
+            f"{min_usable:.0%}. Set `start` and `end` to the part that shows them."
+        )
+    return row | {"status": status, "usable": usable, "samples": len(made)}
+
+
+def _evidence(
+    ensemble: Ensemble, views: Mapping[str, Rows], predictions: Predictions, run: Run
+) -> dict[str, list[Picture]]:
+    """For each recording, Grad-CAM on the sample that speaks most for its decision."""
+    pictures = {}
+    scored = predictions.recordings.query("status == @OK").head(MOST_EXPLAINED)
+    for name, decision in zip(scored["recording"], scored["decision"], strict=True):
+        own = predictions.samples[predictions.samples["recording"] == name]
+        positive = decision == run.info.labels[1]
+        sample = int(own["score"].idxmax() if positive else own["score"].idxmin())
+        pictures[name] = [
+            Picture(
+                f"{view} at {own['time'][sample]:.0f} s",
+                heated(view_picture(views[view][torch.tensor([sample])][0].numpy()), heat),
+            )
+            for view, heat in ensemble.evidence(views, sample, positive=positive).items()
+        ]
+    return pictures

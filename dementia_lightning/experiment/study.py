@@ -1,0 +1,61 @@
+"""A DataModule and a protocol: who is in a run, and the hashes that say so."""
+
+from dataclasses import asdict, replace
+
+from dementia_lightning.cohort.records import Cohort
+from dementia_lightning.cohort.splits import ClipSplit, Protocol
+from dementia_lightning.data.module import CohortDataModule
+from dementia_lightning.features.samples import reading
+from dementia_lightning.files import fingerprint
+from dementia_lightning.naming import name_of
+
+_DEBUG_PEOPLE_PER_CLASS = 4
+
+
+class Study:
+    """Narrows `data` to the people whom the protocol uses, and refuses what cannot work.
+
+    Nothing is prepared yet. With `debug`, only a few samples of a few people ever will be.
+    """
+
+    def __init__(self, data: CohortDataModule, protocol: Protocol, *, debug: bool = False) -> None:
+        self.data, self.protocol = data, protocol.brief() if debug else protocol
+        data.cohort, data.external = protocol.divide(data.cohort, data.read)
+        if debug:
+            data.extractor = data.extractor.brief()
+            data.cohort, data.external = _few(data.cohort), data.external and _few(data.external)
+        self.protocol.check(data.cohort)
+
+        rows = [
+            [
+                r.participant,
+                r.name,
+                r.label,
+                r.age,
+                r.sex,
+                r.site,
+                r.visit,
+                reading(r.source),
+                digest,
+            ]
+            for r, digest in zip(data.recordings, data.digests, strict=True)
+        ]
+        self.labels = [data.cohort.negative_label, data.cohort.positive_label]
+        self.synthetic = data.cohort.synthetic or bool(data.external and data.external.synthetic)
+        self.data_hash = fingerprint(
+            [rows, self.labels, len(data.cohort.recordings), self.synthetic]
+        )
+
+    def comparable(self) -> str:
+        """Equal for studies with the same people in the same test folds."""
+        not_of_folds = ("validation", "site", "manifest", "root")
+        protocol = {k: v for k, v in asdict(self.protocol).items() if k not in not_of_folds}
+        samples = asdict(self.data.extractor) if isinstance(self.protocol, ClipSplit) else None
+        return fingerprint([self.data_hash, name_of(type(self.protocol)), protocol, samples])
+
+
+def _few(cohort: Cohort) -> Cohort:
+    first = {recording.participant: recording for recording in reversed(cohort.recordings)}
+    by_class = ([first[p] for p in sorted(first) if first[p].label == label] for label in (0, 1))
+    kept = {recording for members in by_class for recording in members[:_DEBUG_PEOPLE_PER_CLASS]}
+    return replace(cohort, recordings=tuple(r for r in cohort.recordings if r in kept))

@@ -1,0 +1,133 @@
+"""A whole cohort's recordings as samples, on all cores."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from dementia_lightning.cache import Cache, Entry, EntryWriter
+from dementia_lightning.cohort.records import Recording, Source
+from dementia_lightning.errors import UserError, refuse
+from dementia_lightning.features.samples import Extractor, Samples
+from dementia_lightning.parallel import cores, thread_map
+from dementia_lightning.progress import progress
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Recordings, each with its samples, and the extractor as the cohort fixed it."""
+
+    extractor: Extractor
+    recordings: Sequence[Recording]
+    samples: Sequence[Samples]
+
+    @property
+    def views(self) -> dict[str, list[int]]:
+        """The shape of a sample in each view that every recording has."""
+        return {
+            name: list(array.shape[1:])
+            for name, array in self.samples[0].arrays.items()
+            if array.ndim in (2, 4) and all(name in samples.arrays for samples in self.samples)
+        }
+
+    def notes(self) -> list[str]:
+        """Sentences on what could not be used."""
+        notes = []
+        if left_out := sum(samples.summary.left_out for samples in self.samples):
+            usable, where = min((s.summary.usable, r.where) for r, s in self.pairs())
+            notes.append(
+                f"{left_out:,} samples are left out because the participant was not seen in them. "
+                f"The least usable recording is at {where} ({usable:.0%})."
+            )
+        some = {n for s in self.samples for n, array in s.arrays.items() if array.ndim in (2, 4)}
+        for name in sorted(some - set(self.views)):
+            lacking = [r.where for r, samples in self.pairs() if name not in samples.arrays]
+            notes.append(
+                f'The view "{name}" is left out, because {len(lacking)} of the recordings lack it '
+                f"(the first is at {lacking[0]})."
+            )
+        return notes
+
+    def pairs(self) -> list[tuple[Recording, Samples]]:
+        return list(zip(self.recordings, self.samples, strict=True))
+
+
+def attempt_each(
+    work: Callable[[Source, Cache, int], T],
+    recordings: Sequence[Recording],
+    cache: Cache,
+    what: str,
+) -> list[T | UserError]:
+    """Do `work(source, cache, threads)` for every recording. A bad one does not stop the rest."""
+    workers = max(1, min(cores(), len(recordings)))
+
+    def attempt(recording: Recording) -> T | UserError:
+        try:
+            return work(recording.source, cache, cores() // workers)
+        except UserError as error:
+            return UserError(str(error))  # Without its traceback, which holds on to frames.
+
+    results = thread_map(attempt, recordings, workers, ahead=len(recordings))
+    return list(progress(results, what, total=len(recordings), unit="recording"))
+
+
+def problem(recording: Recording, error: UserError) -> str:
+    """A recording's error, with its row and name."""
+    return f"{recording.where} ({recording.name}): {error}"
+
+
+def for_each(
+    work: Callable[[Source, Cache, int], T],
+    recordings: Sequence[Recording],
+    cache: Cache,
+    what: str,
+) -> list[T]:
+    """Like `attempt_each`, but it ends by raising every recording's problem at once."""
+    results = attempt_each(work, recordings, cache, what)
+    pairs = zip(recordings, results, strict=True)
+    refuse([problem(r, result) for r, result in pairs if isinstance(result, UserError)])
+    return [result for result in results if not isinstance(result, UserError)]
+
+
+def prepare(
+    recordings: Sequence[Recording],
+    extractor: Extractor,
+    cache: Cache,
+    external: Sequence[Recording] = (),
+) -> Prepared:
+    """Make whatever the cache lacks. The `external` recordings have no say in shared settings."""
+    everyone = [*recordings, *external]
+    footage = for_each(extractor.survey, everyone, cache, "Preparing")
+    extractor = extractor.for_cohort(footage[: len(recordings)])
+    return Prepared(extractor, everyone, for_each(extractor.samples, everyone, cache, "Sampling"))
+
+
+def digests(recordings: Sequence[Recording], cache: Cache) -> list[str]:
+    """Each recording's content hash."""
+    return for_each(
+        lambda source, cache, _: cache.digest(source.path), recordings, cache, "Reading"
+    )
+
+
+def unprepared(
+    recordings: Sequence[Recording], extractor: Extractor, cache: Cache
+) -> list[Recording]:
+    """The recordings whose slow work has yet to be done."""
+    results = attempt_each(extractor.survey, recordings, _ReadOnly(cache.root), "Looking")
+    pairs = zip(recordings, results, strict=True)
+    return [recording for recording, result in pairs if isinstance(result, UserError)]
+
+
+class _ReadOnly(Cache):
+    def entry(
+        self,
+        digest: str,
+        kind: str,
+        settings: Any,
+        fill: Callable[[EntryWriter], Mapping[str, Any]],
+    ) -> Entry:
+        def decline(_: EntryWriter) -> Mapping[str, Any]:
+            raise UserError("it is not in the cache.")
+
+        return super().entry(digest, kind, settings, decline)

@@ -1,0 +1,21 @@
+"""The LightningModules. They know views, and nothing of where those come from."""
+
+from dementia_lightning.models.baselines import Demographics, Metadata
+from dementia_lightning.models.classifier import Classifier, load_model
+from dementia_lightning.models.mcnn import MCNN
+from dementia_lightning.models.resnet50 import ResNet50
+from dementia_lightning.models.shallow import Shallow
+from dementia_lightning.models.svm import SVM
+from dementia_lightning.models.vgg16 import VGG16
+
+__all__ = [
+    "MCNN",
+    "SVM",
+    "VGG16",
+    "Classifier",
+    "Demographics",
+    "Metadata",
+    "ResNet50",
+    "Shallow",
+    "load_model",
+]

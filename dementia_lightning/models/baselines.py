@@ -1,0 +1,47 @@
+"""Models that never see the person move. A video model has to beat them to mean anything."""
+
+import torch
+from sklearn.linear_model import LogisticRegression
+from torch import Tensor
+
+from dementia_lightning.models.closed_form import ClosedForm
+from dementia_lightning.models.views import Batch, Views
+
+
+class Baseline(ClosedForm):
+    """Logistic regression on one vector view."""
+
+    coefficients: Tensor
+    intercept: Tensor
+
+    def __init__(self, views: Views, view: str) -> None:
+        super().__init__(views, view)
+        self.register_buffer("coefficients", torch.zeros(self.standardise.features))
+        self.register_buffer("intercept", torch.zeros(()))
+
+    def solve(self, vectors: Tensor, labels: Tensor, weights: Tensor, people: int) -> None:
+        # A person's samples all say the same here, so the evidence is as strong as the head count.
+        weights = weights * people / weights.sum()
+        fitted = LogisticRegression(max_iter=1000)
+        fitted.fit(vectors.double().numpy(), labels.numpy(), weights.numpy())
+        self.coefficients = torch.tensor(fitted.coef_[0], dtype=torch.float32)
+        self.intercept = torch.tensor(fitted.intercept_[0], dtype=torch.float32)
+
+    def forward(self, batch: Batch) -> Tensor:
+        # Summed row by row: a matrix product may give equal rows unequal last digits.
+        terms: Tensor = self.standardise(batch) * self.coefficients
+        return terms.sum(1) + self.intercept
+
+
+class Demographics(Baseline):
+    """Age and sex alone."""
+
+    def __init__(self, views: Views) -> None:
+        super().__init__(views, "demographics")
+
+
+class Metadata(Baseline):
+    """Site, resolution, frame rate, length, number of recordings and share missing alone."""
+
+    def __init__(self, views: Views) -> None:
+        super().__init__(views, "metadata")

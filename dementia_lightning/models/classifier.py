@@ -1,0 +1,154 @@
+"""The base of every model: the loss, the optimiser's wiring, scores and checkpoints."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from pickle import UnpicklingError
+from typing import Any, ClassVar, Literal
+
+import torch
+from lightning import LightningModule
+from torch import Tensor
+from torch.nn import functional as F
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import ReduceLROnPlateau
+
+from dementia_lightning.errors import UserError
+from dementia_lightning.models.batchnorm import estimate_statistics
+from dementia_lightning.models.stream import Stream
+from dementia_lightning.models.views import Batch, Batches
+from dementia_lightning.naming import class_named, name_of
+
+OptimizerFactory = Callable[..., Optimizer]
+"""Makes an optimiser from parameters."""
+SchedulerFactory = Callable[..., Any]
+"""Makes a scheduler, stepped once an epoch, from an optimiser."""
+
+
+class Classifier(LightningModule):
+    """A model whose `forward` maps a batch to the `(B,)` log-odds of the positive class.
+
+    A subclass takes `views` and other plain arguments, which its checkpoints keep.
+
+    Args:
+        reads: The views that `forward` needs.
+        optimizer: Adam by default.
+        scheduler: None by default.
+
+    Attributes:
+        decision: How a recording's samples decide: by `vote`, or by their `mean` score.
+        epochs: How long it trains unless `trainer.max_epochs` is given.
+    """
+
+    decision: ClassVar[Literal["vote", "mean"]] = "mean"
+    epochs: ClassVar[int] = 40
+
+    def __init__(
+        self,
+        reads: Iterable[str],
+        optimizer: OptimizerFactory | None = None,
+        scheduler: SchedulerFactory | None = None,
+    ) -> None:
+        super().__init__()
+        self.save_hyperparameters(ignore=["reads", "optimizer", "scheduler"], logger=False)
+        self.reads = tuple(reads)
+        self.make_optimizer = optimizer or partial(torch.optim.Adam, lr=3e-4, fused=True)
+        self.make_scheduler = scheduler
+        self._is_adapted = False
+
+    def adapt(self, batches: Batches) -> None:
+        """Fit what is not fitted by gradients, such as scaling, on the training samples.
+
+        Each call of `batches` gives one shuffled pass over them.
+        """
+
+    def all_streams(self) -> list[Stream]:
+        """The pretrained networks inside."""
+        return [module for module in self.modules() if isinstance(module, Stream)]
+
+    def reusable_streams(self) -> list[Stream]:
+        """Those whose trunk's output can stand in for their view, which no other stream reads."""
+        views = [stream.view for stream in self.all_streams()]
+        return [s for s in self.all_streams() if s.is_frozen and views.count(s.view) == 1]
+
+    def on_fit_start(self) -> None:
+        if not self._is_adapted:
+            self.adapt(self._training_batches)
+        self._is_adapted = True
+
+    def on_fit_end(self) -> None:
+        self._is_adapted = False
+
+    def training_step(self, batch: Batch) -> Tensor | None:
+        return self._loss(batch, "train")
+
+    def validation_step(self, batch: Batch) -> None:
+        self._loss(batch, "val")
+
+    def test_step(self, batch: Batch) -> None:
+        self._loss(batch, "test")
+
+    def predict_step(self, batch: Batch) -> Tensor:
+        """The `(B,)` probabilities, in full precision so that any machine gives the same ones."""
+        with torch.autocast(self.device.type, enabled=False):
+            return torch.sigmoid(self(batch).cpu().double())
+
+    def on_train_end(self) -> None:
+        # Running statistics trail the weights, and a small cohort ends before they catch up.
+        learning = [module for module in self.modules() if module.training]
+        self.eval()
+        estimate_statistics(learning, self, self._training_batches())
+        for module in learning:
+            module.training = True
+
+    def configure_optimizers(self) -> Any:
+        optimizer = self.make_optimizer([p for p in self.parameters() if p.requires_grad])
+        if self.trainer.gradient_clip_val:
+            # Under mixed precision Lightning will not clip for an optimiser that unscales itself.
+            optimizer._step_supports_amp_scaling = False  # type: ignore[attr-defined]
+        if self.make_scheduler is None:
+            return optimizer
+        scheduler = self.make_scheduler(optimizer)
+        watches = {"monitor": "val_loss"} if isinstance(scheduler, ReduceLROnPlateau) else {}
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, **watches}}
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["class_path"] = name_of(type(self))
+        checkpoint["pretrained"] = {stream.tag: stream.checksum for stream in self.all_streams()}
+        for name in self._frozen_weights():
+            del checkpoint["state_dict"][name]
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        for stream in self.all_streams():
+            if checkpoint["pretrained"].get(stream.tag) != stream.checksum:
+                raise UserError(
+                    f"The weights of {stream.tag} on this machine are not those that the model "
+                    "was trained on. Export a bundle where it was trained, and use that."
+                )
+        checkpoint["state_dict"].update(self._frozen_weights())
+
+    def _frozen_weights(self) -> dict[str, Tensor]:
+        frozen = {id(p) for stream in self.all_streams() for p in stream.trunk.parameters()}
+        return {name: p for name, p in self.named_parameters() if id(p) in frozen}
+
+    def _training_batches(self) -> Iterator[Batch]:
+        for batch in self.trainer.datamodule.train_dataloader():  # type: ignore[attr-defined]
+            yield self.transfer_batch_to_device(batch, self.device, 0)
+
+    def _loss(self, batch: Batch, split: str) -> Tensor:
+        logits, label, weight = self(batch).float(), batch["label"], batch["weight"]
+        loss = F.binary_cross_entropy_with_logits(logits, label.float(), weight)
+        accuracy = (weight * ((logits > 0) == label)).mean()
+        metrics = {f"{split}_loss": loss, f"{split}_accuracy": accuracy}
+        self.log_dict(metrics, on_step=False, on_epoch=True, batch_size=len(label))
+        return loss
+
+
+def load_model(path: str | Path) -> Classifier:
+    """A model of any class from its checkpoint, on the CPU and ready to score."""
+    try:
+        class_path = torch.load(path, "cpu", weights_only=True, mmap=True)["class_path"]
+    except (OSError, RuntimeError, KeyError, UnpicklingError) as error:
+        raise UserError(f"{path} is missing or damaged. Restore it, or train again.") from error
+    model_class = class_named(class_path, Classifier)
+    return model_class.load_from_checkpoint(path, map_location="cpu", weights_only=True).eval()

@@ -1,0 +1,32 @@
+"""The shallow logistic network of Liang et al. (Table 3)."""
+
+from torch import Tensor, nn
+
+from dementia_lightning.models.classifier import Classifier, OptimizerFactory, SchedulerFactory
+from dementia_lightning.models.vector import Input, Standardise, input_view
+from dementia_lightning.models.views import Batch, Batches, Views
+
+
+class Shallow(Classifier):
+    """80 hidden units and a sigmoid output, on the measures or the default image's pixels."""
+
+    def __init__(
+        self,
+        views: Views,
+        input: Input = "measures",
+        optimizer: OptimizerFactory | None = None,
+        scheduler: SchedulerFactory | None = None,
+    ) -> None:
+        view = input_view(views, input)
+        super().__init__([view], optimizer, scheduler)
+        self.standardise = Standardise(views, view)
+        self.layers = nn.Sequential(
+            nn.Linear(self.standardise.features, 80), nn.ReLU(), nn.Linear(80, 1)
+        )
+
+    def adapt(self, batches: Batches) -> None:
+        self.standardise.fit(batches())
+
+    def forward(self, batch: Batch) -> Tensor:
+        logits: Tensor = self.layers(self.standardise(batch))
+        return logits[:, 0]

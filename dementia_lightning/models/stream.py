@@ -1,0 +1,170 @@
+"""One view's network: a frozen trunk, then a trained tail."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any, Literal, Self
+
+import torch
+from torch import Tensor, nn
+
+from dementia_lightning.errors import UserError, require_choice
+from dementia_lightning.files import fingerprint
+from dementia_lightning.models import backbone as backbones
+from dementia_lightning.models.views import Batch
+
+Finetune = Literal["head", "last_block", "all"]
+Activation = Literal["relu", "swish", "mish"]
+Scope = Literal["tail", "all"]
+
+ACTIVATIONS = {"relu": nn.ReLU, "swish": nn.SiLU, "mish": nn.Mish}
+_FLOW_GAIN = 112.0
+"""Input units per image width of flow: one pixel at 224 is half a standard deviation of RGB."""
+_HALF_MAX = torch.finfo(torch.float16).max
+
+
+class Normalise(nn.Module):
+    """Scales RGB as the backbone was trained, and flow by the image's width."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, mean: Sequence[float], std: Sequence[float], *, as_grey: bool) -> None:
+        super().__init__()
+        self.register_buffer("mean", 255 * torch.tensor(mean).view(-1, 1, 1), persistent=False)
+        self.register_buffer("std", 255 * torch.tensor(std).view(-1, 1, 1), persistent=False)
+        self.as_grey = as_grey
+
+    def forward(self, images: Tensor) -> Tensor:
+        if images.dtype == torch.uint8:
+            scaled = (images - self.mean) / self.std
+        else:
+            scaled = images.to(self.mean.dtype) * (_FLOW_GAIN / images.shape[-1])
+            if self.as_grey:
+                # A frozen first filter that is the RGB mean, repeated for each field, gives what
+                # the RGB filter gives for this grey image, and that takes a third of the work.
+                scaled = (scaled.sum(1, keepdim=True) / 3).expand(-1, 3, -1, -1)
+        return scaled.contiguous(memory_format=torch.channels_last)
+
+
+class Trunk(nn.Module):
+    """The frozen layers: a pure function of their input, whatever mode the model is in."""
+
+    def __init__(self, normalise: Normalise, layers: nn.Module, identity: list[Any]) -> None:
+        super().__init__()
+        self.normalise = normalise
+        self.layers = layers.requires_grad_(False)
+        self.identity = identity
+        self.eval()
+
+    def train(self, mode: bool = True) -> Self:
+        return super().train(False)
+
+    def forward(self, images: Tensor) -> Tensor:
+        """Features in float16, with channels last: the form in which they are kept for reuse."""
+        features: Tensor = self.layers(self.normalise(images))
+        return features.clamp(-_HALF_MAX, _HALF_MAX).half().movedim(1, -1)
+
+    def key(self) -> str:
+        """Equal for trunks that compute the same function."""
+        return fingerprint([self.identity, [buffer.tolist() for buffer in self.buffers()]])
+
+
+class Stream(nn.Module):
+    """A pretrained network that maps one image view of a batch to `(B, features)`.
+
+    Args:
+        view: The view to read.
+        shape: Its `(C, H, W)`. Anything but 3 channels is a stack of flow fields.
+        backbone: A timm name.
+        finetune: What is trained: nothing here (`head`), the last block, or all.
+        activation: What replaces ReLU. `relu` leaves the backbone as it is.
+        activation_scope: Whether it is replaced in the trained layers only, or in all.
+    """
+
+    def __init__(
+        self,
+        view: str,
+        shape: Sequence[int],
+        backbone: str,
+        finetune: Finetune = "head",
+        activation: Activation = "relu",
+        activation_scope: Scope = "tail",
+    ) -> None:
+        super().__init__()
+        require_choice("model.finetune", finetune, ("head", "last_block", "all"))
+        require_choice("model.activation", activation, ACTIVATIONS)
+        require_choice("model.activation_scope", activation_scope, ("tail", "all"))
+        self.view = view
+        self.tag = backbones.full_tag(backbone)
+        weights = backbones.weights_file(self.tag)
+        self.checksum = backbones.weights_checksum(weights)
+        network: Any = backbones.pretrained(self.tag, weights, tuple(shape[1:]))
+        self.features: int = getattr(network, "head_hidden_size", network.num_features)
+        self.last_block = backbones.last_block(network)
+        self.channels_last = getattr(network, "output_fmt", "") == "NHWC"
+        self.finetune, self.is_frozen = finetune, finetune != "all"
+
+        if finetune == "last_block":
+            frozen, trained = backbones.cut(network, self.last_block)
+        else:
+            frozen, trained = (network, nn.Identity())[:: 1 if self.is_frozen else -1]
+        frozen, self.tail = _sharing_weights(frozen), deepcopy(trained).train()
+
+        if activation != "relu":
+            parts = [self.tail, frozen] if activation_scope == "all" else [self.tail]
+            if not sum(_replace_relu(part, ACTIVATIONS[activation]) for part in parts):
+                raise UserError(
+                    f"model.activation={activation} would change nothing: with model.finetune="
+                    f"{finetune} and model.activation_scope={activation_scope}, {self.tag} has no "
+                    "ReLU to replace. Use model.activation=relu, which leaves a backbone as it is."
+                )
+        source = network.pretrained_cfg
+        if not self.is_frozen and shape[0] != 3:
+            _widen_stem(self.tail, source["first_conv"], shape[0])
+        self.trunk = Trunk(
+            Normalise(source["mean"], source["std"], as_grey=self.is_frozen),
+            frozen,
+            [
+                self.checksum,
+                finetune,
+                activation if activation_scope == "all" else "relu",
+                _FLOW_GAIN,
+            ],
+        )
+
+    @property
+    def reused_view(self) -> str:
+        """The name under which a batch may bring the trunk's output in place of the view."""
+        return f"{self.view}.trunk"
+
+    def forward(self, batch: Batch) -> Tensor:
+        if self.is_frozen:
+            kept = batch.get(self.reused_view)
+            kept = self.trunk(batch[self.view]) if kept is None else kept
+            features = kept.movedim(-1, 1).to(self.trunk.normalise.mean.dtype)
+        else:
+            features = self.trunk.normalise(batch[self.view])
+        pooled: Tensor = self.tail(features)
+        return pooled
+
+
+def _sharing_weights(module: nn.Module) -> nn.Module:
+    """A copy whose parameters use the original's memory, which is safe as they never change."""
+    shared = {id(p): nn.Parameter(p.data, requires_grad=False) for p in module.parameters()}
+    return deepcopy(module, shared)
+
+
+def _replace_relu(network: nn.Module, activation: type[nn.Module]) -> int:
+    names = [name for name, module in network.named_modules() if isinstance(module, nn.ReLU)]
+    for name in names:
+        network.set_submodule(name, activation())
+    return len(names)
+
+
+def _widen_stem(network: nn.Module, names: str | Sequence[str], channels: int) -> None:
+    """Give the first convolution one copy of its mean RGB filter for each flow field."""
+    for name in [names] if isinstance(names, str) else names:
+        stem: Any = network.get_submodule(name)
+        repeated = stem.weight.data.mean(1, keepdim=True).repeat(1, channels, 1, 1)
+        stem.weight = nn.Parameter(repeated.contiguous(memory_format=torch.channels_last))
+        stem.in_channels = channels

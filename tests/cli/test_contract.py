@@ -1,0 +1,61 @@
+"""What every model owes every DataModule. A new file in conf/model is picked up by itself."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import yaml
+from lightning import Trainer
+
+from dementia_lightning.cli.usage import options_of
+from dementia_lightning.data import BSLDataModule, MMSEDataModule
+from dementia_lightning.files import read_csv
+from dementia_lightning.naming import named
+from tests.commands import QUICK, TINY_FACES, edited, only_run
+
+CASES = [(data, model) for data in options_of("data") for model in options_of("model")]
+
+
+@pytest.fixture(scope="session")
+def cohorts(faces, signers, tmp_path_factory):
+    def two_of_each(rows):
+        return pd.DataFrame(rows).groupby("label").head(2).to_dict("records")
+
+    folder = tmp_path_factory.mktemp("small")
+    whole = {"mmse": faces, "bsl": signers}
+    return {name: edited(path, folder / f"{name}.csv", two_of_each) for name, path in whole.items()}
+
+
+@pytest.mark.parametrize(("data", "model"), CASES)
+def test_through_the_command_line(cli, cohorts, data, model):
+    shared = f"data={data} data.manifest={cohorts[data]} {TINY_FACES * (data == 'mmse')}"
+    epochs = "trainer.max_epochs=1" * (model not in ("svm", "demographics", "metadata"))
+    cli(f"train {QUICK} {shared} model={model} {epochs}")
+    cli(f"predict run=out input={cohorts[data]} output=scores")
+
+    stored = only_run().table("predictions")
+    again = read_csv(Path("scores/samples.csv"), ("participant", "recording"))
+    both = stored.merge(again, on=["participant", "recording", "sample"], suffixes=("", "_mean"))
+    own_fold = np.where(both["fold"] == 0, both["fold_0"], both["fold_1"])
+    assert len(both) == len(stored) == len(again)
+    assert both["score"].between(0, 1).all()
+    np.testing.assert_allclose(own_fold, both["score"], atol=1e-3)
+
+
+@pytest.mark.parametrize(("data", "model"), CASES)
+def test_with_a_plain_trainer(tmp_path, cohorts, warm_cache, data, model):
+    if data == "mmse":
+        module = MMSEDataModule(cohorts[data], segments=3, image_size=32, cache=warm_cache)
+    else:
+        module = BSLDataModule(cohorts[data], cache=warm_cache)
+    kind = named(yaml.safe_load(options_of("model")[model].read_text())["_target_"])
+    trainer = Trainer(max_epochs=1, default_root_dir=tmp_path, enable_checkpointing=False)
+    trainer.fit(kind(module.views), module)
+    scores = torch.cat(trainer.predict(datamodule=module, model=trainer.lightning_module))
+    trainer.save_checkpoint(tmp_path / "model.ckpt", weights_only=True)
+
+    reloaded = kind.load_from_checkpoint(tmp_path / "model.ckpt", weights_only=True)
+    assert len(scores) == len(module.rows("test"))
+    torch.testing.assert_close(torch.cat(trainer.predict(reloaded, module)), scores)

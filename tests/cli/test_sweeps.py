@@ -1,0 +1,233 @@
+"""What a command line means: which runs, under which names, and what is refused."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from dementia_lightning.cli.configure import Request
+from dementia_lightning.cli.plan import Plan
+from tests.commands import CLIPS, QUICK, SMALL_CNN, TINY_FACES, auroc, edited, only_run, runs
+
+
+@pytest.fixture
+def plan(faces, warm_cache):
+    def planned(line):
+        fixed = [f"data.manifest={faces}", f"cache_dir={warm_cache.root}"]
+        folds = ["protocol.folds=4"] * ("bsl_paper" not in line and "demo" not in line)
+        return Plan(Request("train", [*fixed, *folds, *line.split()])).runs
+
+    return planned
+
+
+def settings(trainings, key):
+    return [t.info.settings.get(key) for t in trainings if not t.info.baseline]
+
+
+def test_keys_that_a_model_does_not_read_make_no_further_runs(plan):
+    trainings = plan("model=mcnn,svm -m model.backbone=resnet18,resnet34 optimizer.lr=0.1")
+    assert settings(trainings, "model.backbone") == ["resnet18", "resnet34", None]
+    assert settings(trainings, "optimizer.lr") == [0.1, 0.1, None]
+
+
+def test_the_grid_with_three_seeds_has_its_baselines_once(plan):
+    trainings = plan("experiment=mcnn_grid seed=0,1,2")
+    assert len(trainings) == 81 + 2
+    assert len({t.info.comparable for t in trainings}) == 1
+    assert [t.info.settings["model"] for t in trainings[-2:]] == ["demographics", "metadata"]
+
+
+def test_the_command_line_beats_a_preset_and_its_grid(plan):
+    trainings = plan("experiment=demo optimizer=sgd data.image_size=48")
+    assert settings(trainings, "optimizer") == ["sgd", "sgd"]
+    assert set(settings(trainings, "data.image_size")) == {48}
+    assert settings(plan("experiment=demo data=bsl model=svm"), "data.clip_seconds") == [30]
+
+
+def test_the_paper_presets_follow_the_papers(plan):
+    lee, liang = plan("experiment=mcnn_paper"), plan("experiment=bsl_paper")
+    assert settings(lee, "data.positive_segments") == [200] * 27
+    assert settings(liang, "data.batch_size") == [3, 1, 3, None]
+    assert settings(liang, "callbacks.early_stopping.patience") == [15, 15, 15, None]
+    assert all(training.info.optimistic for training in lee + liang)
+
+
+def test_a_name_depends_on_what_changes_a_result_and_on_nothing_else(plan):
+    def name(line):
+        return plan(line)[0].path.name
+
+    same = ["", "logger=csv output=x data.num_workers=2", "-m optimizer=adam,sgd trainer.max_epochs=5"]
+    other = ["seed=1", "protocol.seed=1", "optimizer.lr=0.5", "data.positive_label=normal"]
+    other += ["trainer.gradient_clip_val=1", "debug=true", "augment=faces", "scheduler=cosine"]
+    assert len({*map(name, same)}) == 1
+    assert len({*map(name, ["", *other])}) == len(other) + 1
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("model.bakbone=resnet34", 'Did you mean "model.backbone"'),
+        ("model=svm model.backbone=resnet34", "Nothing in this train command reads model.backbone"),
+        ("trainer.max_epoch=3", 'Did you mean "trainer.max_epochs"'),
+        ("optimiser=sgd", 'Did you mean "optimizer"'),
+        ("optimizer=rangr", 'Did you mean "ranger"'),
+        ("model.activation=swich", 'Did you mean "swish"'),
+        ("hydra/launcher=jobilb", 'Did you mean "joblib"'),
+        ("--multirn", 'Did you mean "--multirun"'),
+        ("model.streams=rgb,flow_x", "add -m"),
+        ("model.streams=[rgb", "cannot be read"),
+        ("trainer.strategy=ddp", "hydra/launcher=joblib"),
+        ("trainer.devices=2", "one device"),
+        ("trainer.precision=7", "cannot be built"),
+        ("optimizer.lr=-1", "cannot be built"),
+        ("data.batch_size=1", "data.batch_size"),
+        ("data.segments=many", "data.segments"),
+        ("protocol.folds=5", 'at least 5 "MCI" participants, one to test in each fold'),
+        ("protocol=external", "protocol.site=NAME"),
+        ("data.manifest=nowhere.csv", "There is no file"),
+    ],
+)
+def test_a_mistake_gets_one_message_before_any_training(cli, faces, words, message):
+    printed = cli(f"train {QUICK} {TINY_FACES} data.manifest={faces} {words}", status=1)
+    assert message in printed
+    assert not Path("out").exists()
+
+
+def test_a_bad_cohort_gets_one_message_before_any_training(cli, faces):
+    def refusal(change):
+        manifest = edited(faces, "changed.csv", change)
+        return cli(f"train {QUICK} {TINY_FACES} data.manifest={manifest}", status=1)
+
+    def first(**cells):
+        return lambda rows: [{**rows[0], **cells}, *rows[1:]]
+
+    write_blank_video("blank.mp4")
+    Path("copy.mp4").write_bytes(sorted(faces.parent.rglob("*.mp4"))[-1].read_bytes())
+    assert "row 2: gone.mp4 is not there" in refusal(first(recording="gone.mp4"))
+    assert "row 2 (blank.mp4): no face was found" in refusal(first(recording="blank.mp4"))
+    assert "are the same recording" in refusal(first(recording="copy.mp4"))
+    assert "label" in refusal(lambda rows: [{**row, "label": "MCI"} for row in rows])
+    assert not Path("out").exists()
+
+
+def write_blank_video(path):
+    import av
+    import numpy as np
+
+    with av.open(path, "w") as container:
+        stream = container.add_stream("mpeg4", rate=10, width=64, height=64)
+        for _ in range(30):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.zeros((64, 64, 3), "u1"))))
+        container.mux(stream.encode())
+
+
+@pytest.mark.parametrize("backbone", ["resnet18", "resnet34", "resnet50"])
+def test_each_configuration_of_the_grid_trains(cli, faces, backbone):
+    cli(
+        f"train experiment=mcnn_grid {QUICK} {TINY_FACES} data.manifest={faces} debug=true "
+        f"model.backbone={backbone} model.streams=[flow_x] protocol=holdout data.batch_size=6"
+    )
+    predictions = [run.table("predictions")["score"] for run in runs()]
+    assert len({tuple(scores) for scores in predictions}) == 9
+    assert all(scores.std() > 0 for scores in predictions)
+    assert json.loads(Path("out/comparison.json").read_text())["best"] is None
+
+
+def test_a_sweep_ends_with_its_leaderboard_and_one_wandb_run_each(cli, faces):
+    printed = cli(
+        f"train -m {TINY_FACES} data.manifest={faces} output=out protocol.folds=2 model=shallow,svm"
+    )
+    assert printed.startswith("2 runs, 4 fits, and 2 baselines, on 8 participants.")
+    assert "synthetic" in printed.lower()
+    assert "report.html" in printed
+    leaderboard = pd.read_csv("out/leaderboard.csv").set_index("run")
+    assert leaderboard["auroc"].to_dict() == pytest.approx({r.name: auroc(r) for r in runs()})
+    assert len(list(Path("out/wandb").rglob("*.wandb"))) == 4 + 1
+
+
+def test_paths_work_as_typed(cli, signers):
+    folder = Path("2024_01 é,[漢]=${x}~'a")
+    folder.mkdir()
+    manifest = edited(signers, folder / "007", lambda rows: rows).rename(folder / "a=b,c.csv")
+    cli(f"train {QUICK} {CLIPS} model=svm", f"data.manifest={manifest}", f"output={folder}/1e3")
+    cli("report", f"output={folder}/1e3")
+    assert only_run(folder / "1e3").info.status == "done"
+
+
+def test_debug_prepares_only_a_few_people_and_fast_dev_run_implies_it(cli, signers, cache):
+    cli(f"train {QUICK} {CLIPS} data.manifest={signers} cache_dir={cache.root} model=shallow trainer.fast_dev_run=true")
+    assert only_run().info.debug
+    assert len({entry.folder.parent for entry in cache.stored()}) == 8
+    assert set(only_run().table("curves")["epoch"]) == {0}
+
+
+def test_callbacks_schedulers_loggers_and_trainer_arguments_serve_every_fold(cli, faces):
+    cli(
+        f"train {QUICK} {TINY_FACES} data.manifest={faces} {SMALL_CNN} model.streams=[flow_x] "
+        "augment=faces scheduler=cosine logger=csv trainer.gradient_clip_val=1 "
+        "+callbacks.rate._target_=lightning.pytorch.callbacks.LearningRateMonitor"
+    )
+    assert only_run().table("curves")["lr-Adam"].tolist() == pytest.approx([3e-4, 1.5e-4] * 2)
+    assert len(list(only_run().path.glob("fold-*/metrics.csv"))) == 2
+
+
+@pytest.mark.parametrize("finetune", ["head", "last_block", "all"])
+@pytest.mark.parametrize("tag", ["convnext_atto.d2_in1k", "vit_tiny_patch16_224.augreg_in21k_ft_in1k"])
+def test_other_backbones_train_and_reuse_whatever_is_frozen(cli, faces, warm_cache, tag, finetune):
+    def trunk_entries():
+        return sum(entry.kind == "trunk" for entry in warm_cache.stored())
+
+    before = trunk_entries()
+    cli(
+        f"train {QUICK} {TINY_FACES} data.manifest={faces} model.backbone={tag} protocol=holdout "
+        f"model.finetune={finetune} model.streams=[flow_x] trainer.max_epochs=2"
+    )
+    assert only_run().table("predictions")["score"].std() > 0
+    assert trunk_entries() - before == (0 if finetune == "all" else 8)
+    cli(f"predict run=out input={next(faces.parent.rglob('*.mp4'))}")
+    assert "flow_x at" in Path("scores/predictions.html").read_text()
+
+
+def test_an_external_cohort_is_never_trained_on_and_must_be_other_people(cli, signers):
+    inside = edited(signers, "inside.csv", lambda rows: rows[:8])
+    line = f"train {QUICK} {CLIPS} model=svm data.manifest={inside} protocol=external"
+
+    def outside(change):
+        return f"{line} protocol.manifest={edited(signers, 'outside.csv', change)}"
+
+    assert "in both the training and the external" in cli(outside(lambda rows: rows[7:]), status=1)
+    renamed = outside(lambda rows: [{**row, "participant": f"x{i}"} for i, row in enumerate(rows[7:])])
+    assert "the same recording" in cli(renamed, status=1)
+    cli(outside(lambda rows: rows[8:]))
+    cli(f"train {QUICK} {CLIPS} model=svm data.manifest={inside} output=plain")
+    predictions = only_run().table("predictions")
+    assert predictions.query("split == 'external'")["participant"].nunique() == 4
+    assert predictions.query("split == 'test'")["score"].tolist() == pytest.approx(
+        only_run("plain").table("predictions")["score"].tolist()
+    )
+
+
+@pytest.mark.parametrize(("confound", "baseline"), [("age", "demographics"), ("resolution", "metadata")])
+def test_a_baseline_finds_a_planted_confound(cli, confound, baseline):
+    cli(f"synth output=people participants=16 seconds=2 effect=0 confound={confound}")
+    cli(f"train {TINY_FACES} model=svm data.manifest=people/manifest.csv logger=none output=out")
+    assert [auroc(r) for r in runs() if r.info.settings["model"] == baseline] > [0.9]
+
+
+def test_a_split_by_clip_finds_a_difference_that_is_not_there_and_cv_does_not(cli):
+    cli("synth data=bsl output=people participants=40 seconds=80 effect=0 fps=10")
+    cli(
+        f"train -m {QUICK} {CLIPS} data.manifest=people/manifest.csv model=svm "
+        "protocol=cv,clip_split protocol.folds=5 protocol.repeats=2"
+    )
+    score = {run.info.settings["protocol"]: auroc(run) for run in runs()}
+    assert score["clip_split"] > 0.85
+    assert score["cv"] < 0.7
+
+
+@pytest.mark.parametrize("command", ["", "synth", "check", "prepare", "train", "report", "predict", "export", "fetch", "cache"])
+def test_help_shows_an_example_and_only_its_own_keys(cli, command):
+    printed = cli(f"{command} --help")
+    assert f"dementia-lightning {command}" in printed
+    assert ("backbone:" in printed) == (command == "train")

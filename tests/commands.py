@@ -1,0 +1,48 @@
+"""Short forms of the command lines that many tests use."""
+
+import csv
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+from dementia_lightning.runs.sweep import Sweep
+
+PROGRAM = [sys.executable, "-m", "dementia_lightning"]
+QUICK = "protocol.folds=2 logger=none baselines=false output=out"
+TINY_FACES = "data.segments=3 data.image_size=32"
+CLIPS = "data=bsl data.clip_seconds=10"
+SMALL_CNN = "model.backbone=resnet18.a1_in1k trainer.max_epochs=2"
+
+
+def in_new_process(*words, status=0, **options):
+    done = subprocess.run([*PROGRAM, *map(str, words)], capture_output=True, text=True, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def runs(folder="out"):
+    return Sweep(folder).runs()
+
+
+def only_run(folder="out"):
+    (run,) = runs(folder)
+    return run
+
+
+def all_predictions(folder):
+    return pd.concat({run.name: run.table("predictions") for run in runs(folder)})
+
+
+def auroc(run):
+    return run.metrics["participant"]["auroc"]["value"]
+
+
+def edited(manifest, target, change):
+    """A copy of a manifest, with absolute paths, whose rows have been through `change`."""
+    with Path(manifest).open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    rows = change([{**row, "recording": manifest.parent / row["recording"]} for row in rows])
+    pd.DataFrame(rows).to_csv(target, index=False)
+    return target

@@ -1,0 +1,87 @@
+import os
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from dementia_lightning.cache import TRUNK, Cache
+
+BIG = np.arange(50_000, dtype=np.float32).reshape(100, 500)
+
+
+class Filler:
+    def __init__(self, rows=BIG):
+        self.rows, self.calls = rows, 0
+
+    def __call__(self, writer):
+        self.calls += 1
+        writer.append("rows", self.rows[:1])
+        writer.append("rows", self.rows[1:])
+        return {"answer": 42}
+
+
+def test_an_entry_is_made_once_among_many_writers(cache):
+    fill = Filler()
+    with ThreadPoolExecutor(8) as pool:
+        entries = list(pool.map(lambda _: Cache(cache.root).entry("a", "k", 1, fill), range(16)))
+    assert fill.calls == 1
+    for entry in entries:
+        np.testing.assert_array_equal(entry.arrays["rows"], BIG)
+        assert entry.facts == {"answer": 42}
+    cache.entry("a", "k", 2, fill)
+    assert fill.calls == 2
+
+
+@pytest.mark.parametrize("rows", [BIG, BIG[:2, :3]])
+@pytest.mark.parametrize("name", ["rows", "index.json"])
+@pytest.mark.parametrize("damage", ["remove", "empty", "halve", "overwrite"])
+def test_a_damaged_entry_is_remade(cache, rows, name, damage):
+    fill = Filler(rows)
+    cache.entry("a", "k", 1, fill)
+    file = cache.stored()[0].folder / name
+    content = file.read_bytes()
+    changed = content.replace(b"42", b"43") if name == "index.json" else content[::-1]
+    file.unlink()
+    if damage != "remove":
+        file.write_bytes({"empty": b"", "halve": content[: len(content) // 2]}.get(damage, changed))
+    entry = cache.entry("a", "k", 1, fill)
+    assert fill.calls == 2
+    np.testing.assert_array_equal(entry.arrays["rows"], rows)
+
+
+def test_a_process_killed_while_it_writes_neither_blocks_nor_spoils(cache):
+    script = (
+        "import os, sys, numpy\nfrom dementia_lightning.cache import Cache\n"
+        "def fill(writer): writer.append('rows', numpy.zeros((3, 500), 'f4')); os.kill(os.getpid(), 9)\n"
+        "Cache(sys.argv[1]).entry('a', 'k', 1, fill)"
+    )
+    assert subprocess.run([sys.executable, "-c", script, cache.root]).returncode == -signal.SIGKILL
+    np.testing.assert_array_equal(cache.entry("a", "k", 1, Filler()).arrays["rows"], BIG)
+
+
+def test_trimming_takes_trunk_outputs_first_and_leaves_open_arrays_readable(cache):
+    cache.entry("a", "segments", 1, Filler())
+    held = cache.entry("a", TRUNK, 1, Filler())
+    assert Cache(cache.root, limit_gb=1.5 * BIG.nbytes / 1e9).trim() > BIG.nbytes
+    assert [entry.kind for entry in cache.stored()] == ["segments"]
+    np.testing.assert_array_equal(held.arrays["rows"], BIG)
+
+
+def test_a_digest_follows_content_not_names_or_dates(cache, tmp_path):
+    first, second = tmp_path / "a.mp4", tmp_path / "b.mp4"
+    first.write_bytes(b"one")
+    second.write_bytes(b"one")
+    before, dates = cache.digest(first), first.stat()
+    assert cache.digest(second) == before
+    first.write_bytes(b"two")
+    os.utime(first, ns=(dates.st_atime_ns, dates.st_mtime_ns))
+    assert cache.digest(first) != before
+
+
+def test_only_its_owner_can_look_into_the_cache(tmp_path):
+    tmp_path.chmod(0o755)
+    Cache(tmp_path).entry("a", "k", 1, Filler())
+    assert {folder.stat().st_mode & 0o777 for folder in tmp_path.iterdir()} == {0o700}
