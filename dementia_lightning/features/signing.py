@@ -62,7 +62,7 @@ class SigningClips(Extractor):
     """
 
     kind: ClassVar[str] = "clips"
-    version: ClassVar[int] = 1 + READER_VERSION + POSE_VERSION
+    version: ClassVar[int] = 2 + READER_VERSION + POSE_VERSION
 
     clip_seconds: float = 240
     coordinates: str = "body"

@@ -1,6 +1,7 @@
 """The image views of a signing clip: `(3, SIZE, SIZE)` uint8 RGB on white, with no text."""
 
 import math
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -85,7 +86,7 @@ def _line(values: Signal, seconds: float, axis: tuple[float, float], height: int
     return np.asarray(1 - np.exp(-_OPACITY * _ink(rows, SIZE / (seconds * RATE), height)))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")  # type: ignore[untyped-decorator, unused-ignore]
+@njit(nogil=True, error_model="numpy")  # type: ignore[untyped-decorator, unused-ignore]
 def _ink(rows: Signal, step: float, height: int) -> Ink:
     """The length of line in each pixel, for points at `rows` that are `step` columns apart.
 
@@ -112,6 +113,10 @@ def _ink(rows: Signal, step: float, height: int) -> Ink:
         for column in range(SIZE):
             ink[row, column] += ink[row - 1, column]
     return ink[:height]
+
+
+with suppress(RuntimeError):  # Raised where there is no folder that numba may write to.
+    _ink.enable_caching()
 
 
 def _paint(*layers: tuple[Ink, Colour]) -> Image:

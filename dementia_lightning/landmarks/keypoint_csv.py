@@ -92,7 +92,7 @@ def _numbers(sheet: Sheet, columns: list[int]) -> Iterator[tuple[list[int], NDAr
     while block := list(islice(sheet.rows, _ROWS_AT_ONCE)):
         cells = [cell or "nan" for _, row in block for cell in pick(row)]
         text = "".join(cells)
-        for mark in {".", ","}.intersection(text) - marks.keys():
+        for mark in (mark for mark in ".," if mark in text and mark not in marks):
             marks[mark] = next(number for number, row in block if mark in "".join(pick(row)))
         try:
             plain = [cell.replace(",", ".") for cell in cells] if "," in text else cells

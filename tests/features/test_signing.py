@@ -102,8 +102,12 @@ def test_the_body_keeps_its_size_when_turned_aside_or_wrongly_glimpsed(source, c
     turned[:, [POINTS.index("left_shoulder"), POINTS.index("right_shoulder")], 0] = 325, 315
     hips = [POINTS.index("left_hip"), POINTS.index("right_hip")]
     glimpsed[:5, hips], glimpsed[5:, hips] = 900, np.nan
-    assert measured(clips(source(turned)))["left_space_width"] == pytest.approx(0.8, rel=0.15)
-    assert measured(clips(source(glimpsed)))["left_space_width"] == pytest.approx(0.8, rel=0.03)
+    plain, turned, glimpsed = (
+        measured(clips(source(points)))["left_space_width"]
+        for points in (motion(TIMES), turned, glimpsed)
+    )
+    assert turned == pytest.approx(plain * 1.6 / 1.4)  # This torso is 1.4 shoulder widths long.
+    assert glimpsed == plain
 
 
 @pytest.mark.parametrize("fps", [24, 29.97, 50, 60])
