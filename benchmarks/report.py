@@ -31,3 +31,7 @@ def main() -> None:
             f"(goal under {LIMIT} s, {'reached' if taken < LIMIT else 'MISSED'}).",
             flush=True,
         )
+
+
+if __name__ == "__main__":
+    main()

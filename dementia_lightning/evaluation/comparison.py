@@ -47,13 +47,13 @@ class Baseline:
         auroc: Its participant AUROC.
         lead: The best run's corrected AUROC less that.
         beats_chance: Whether it tells the classes apart by itself.
-        beaten: Whether the lead's interval is above 0. `None` under an optimistic protocol.
+        beaten: Whether the lead's interval is above 0. Both are `None` if optimistic.
     """
 
     run: str
     auroc: Estimate
     lead: Estimate
-    beats_chance: bool
+    beats_chance: bool | None
     beaten: bool | None
 
 
@@ -100,9 +100,9 @@ def compare(
     def against(baseline: Candidate) -> Baseline:
         optimism = best.auroc.value - best.corrected.value
         lead = difference([(winner, baseline)], seeds, 0.025, -optimism)
-        alone = _best([baseline], optimistic=False)
+        alone = _best([baseline], optimistic)
         beaten = None if optimistic else lead.low > 0
-        return Baseline(baseline.name, alone.auroc, lead, bool(alone.beats_chance), beaten)
+        return Baseline(baseline.name, alone.auroc, lead, alone.beats_chance, beaten)
 
     # The truly best run is wrongly dropped only if one of the others seems to beat it (Gupta).
     tail = 0.05 / max(len(others), 1)

@@ -11,7 +11,7 @@ WARNINGS = {
     "synthetic": "Synthetic: the cohort is made up, so these results say nothing about patients.",
     "debug": "Debug: a trial on a few participants, which is never ranked.",
 }
-_SEES = {"demographics": "age and sex", "metadata": "how the recordings were made"}
+_SEES = {"demographics": "age and sex", "metadata": "recording details"}
 
 
 def heading(group: Group) -> str:
@@ -57,9 +57,9 @@ def _best(group: Group, comparison: Comparison) -> str:
     if best.rivals == 1:
         return f"The {score} of {title} is {corrected}, {verdict}."
     return (
-        f"The best of {best.rivals} configurations is {title}: its {score} of "
-        f"{number(best.auroc.value)} is {corrected} once corrected for having been picked, "
-        f"{verdict}."
+        f"The best of {best.rivals} configurations is {title}: its {score} is "
+        f"{number(best.auroc.value)} as observed, and {corrected} once corrected for having been "
+        f"picked, {verdict}."
     )
 
 

@@ -12,8 +12,8 @@ from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from plotly.io.json import to_json_plotly  # type: ignore[import-untyped, unused-ignore]
-from plotly.offline import get_plotlyjs  # type: ignore[import-untyped, unused-ignore]
+from plotly.io.json import to_json_plotly
+from plotly.offline import get_plotlyjs
 
 from dementia_lightning.evaluation.intervals import Estimate
 from dementia_lightning.files import csv_text

@@ -91,6 +91,12 @@ class Configuration:
         return [levels(r.table("predictions"), r.info.decision, split)[level] for r in self.done]
 
 
+def _tie_break(configuration: Configuration) -> tuple[bool, float]:
+    """Small cohorts give equal AUROCs. A model then comes first, and then the lower Brier score."""
+    brier = configuration.metric("brier")
+    return configuration.run.info.baseline, brier.value if brier else 1
+
+
 def _owners(key: str) -> tuple[str, str]:
     """The choices that may bring a key with them, as `optimizer` brings `optimizer.lr`."""
     return "model", key.partition(".")[0]
@@ -203,6 +209,7 @@ class Group:
         scored = [c for c in self.configurations if c.metric("auroc") and not c.run.info.debug]
         if not scored:
             return []
+        scored.sort(key=_tie_break)
         tested = pd.concat(rows for c in scored for rows in c.tested)
         labels = tested.groupby("participant")["label"].first()
         return by_auroc(

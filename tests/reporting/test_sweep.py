@@ -151,6 +151,14 @@ def test_a_handful_of_people_prove_nothing(sweep, people, folds, scoring):
     assert not any(baseline["beaten"] for baseline in comparison["baselines"])
 
 
+def test_equal_aurocs_are_ranked_by_brier_with_models_first(sweep):
+    add_baselines(sweep, demographics=20, noise=0)
+    runs = [add_run(sweep, GRID[n], signal=3 - n, noise=0).name for n in range(3)]
+    written = report(sweep)
+    assert list(written.board.index[:3]) == runs
+    assert written.comparison["best"]["run"] == runs[0]
+
+
 def test_a_baseline_is_the_best_only_when_it_is_alone(sweep):
     add_baselines(sweep, demographics=9)
     assert report(sweep).comparison["best"]["settings"]["model"] == "demographics"
