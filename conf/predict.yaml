@@ -13,7 +13,7 @@ mirrored: false
 start: null            # seconds
 end: null
 fps: null              # of keypoints that carry no time
-min_usable: 0.5        # no score where a smaller share was usable
+min_usable: null       # no score where less was usable: 0.5 of a face video, 0.2 of signing
 explain: true          # write the page of what drove the scores; it shows faces
 data:                  # for a manifest
   root: null

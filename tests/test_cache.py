@@ -55,7 +55,7 @@ def test_a_damaged_entry_is_remade(cache, rows, name, damage):
 def test_a_process_killed_while_it_writes_neither_blocks_nor_spoils(cache):
     script = (
         "import os, sys, numpy\nfrom dementia_lightning.cache import Cache\n"
-        "def fill(writer): writer.append('rows', numpy.zeros((3, 500), 'f4')); os.kill(os.getpid(), 9)\n"
+        "def fill(to): to.append('rows', numpy.zeros((3, 500), 'f4')); os.kill(os.getpid(), 9)\n"
         "Cache(sys.argv[1]).entry('a', 'k', 1, fill)"
     )
     assert subprocess.run([sys.executable, "-c", script, cache.root]).returncode == -signal.SIGKILL

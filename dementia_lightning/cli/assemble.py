@@ -2,13 +2,12 @@
 
 import inspect
 from pathlib import Path
-from typing import Any
 
 from lightning import Callback
 from lightning.pytorch.loggers import Logger
 
 from dementia_lightning.cli.configure import Config
-from dementia_lightning.cli.parts import cache_of, factory
+from dementia_lightning.cli.parts import built, cache_of, factory
 from dementia_lightning.errors import UserError
 from dementia_lightning.experiment.study import Study
 from dementia_lightning.experiment.training import Recipe
@@ -26,7 +25,9 @@ def study_key(config: Config) -> str:
 
 def study_of(config: Config) -> Study:
     """The configuration's DataModule and protocol."""
-    data = factory(config["data"])(cache=cache_of(config), augment=_built(config.get("augment")))
+    data = factory(config["data"])(
+        cache=cache_of(config), augment=built(config.get("augment") or None)
+    )
     return Study(data, factory(config["protocol"])(), debug=config["debug"])
 
 
@@ -35,15 +36,15 @@ def recipe_of(config: Config) -> Recipe:
 
     def model(views: Views) -> Classifier:
         parts = {key: factory(config[key]) for key in ("optimizer", "scheduler") if config.get(key)}
-        built: Classifier = factory(config["model"])(views=views, **parts)
-        return built
+        made: Classifier = factory(config["model"])(views=views, **parts)
+        return made
 
     def callbacks() -> list[Callback]:
         node = config.get("callbacks") or {}
-        built = [_built(item) for item in ([node] if "_target_" in node else node.values()) if item]
-        if not all(isinstance(callback, Callback) for callback in built):
+        made = [built(item) for item in ([node] if "_target_" in node else node.values()) if item]
+        if not all(isinstance(callback, Callback) for callback in made):
             raise UserError("Each entry of callbacks needs the _target_ of a Lightning callback.")
-        return built
+        return made
 
     def loggers(folder: Path) -> list[Logger]:
         node = config.get("logger")
@@ -56,15 +57,7 @@ def recipe_of(config: Config) -> Recipe:
         model,
         callbacks,
         loggers,
-        {name: _built(value) for name, value in config.get("trainer", {}).items()},
+        {name: built(value) for name, value in config.get("trainer", {}).items()},
         seed=config.get("seed", 0),
         reuse_trunk=config.get("reuse_trunk", True),
     )
-
-
-def _built(node: Any) -> Any:
-    if isinstance(node, list):
-        return [_built(item) for item in node]
-    if isinstance(node, dict):
-        return factory(node)() if "_target_" in node else node or None
-    return node

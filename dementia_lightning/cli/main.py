@@ -1,5 +1,6 @@
 """The console script: picks a command, and turns what goes wrong into one message."""
 
+import gc
 import os
 import signal
 import sys
@@ -22,6 +23,7 @@ _NO_TELEMETRY = {
 def main() -> NoReturn:
     """Run the command in `sys.argv`."""
     signal.signal(signal.SIGINT, _stop)
+    gc.set_threshold(100_000)  # Importing torch makes a million objects that are not garbage.
     sys.exit(run(sys.argv[1:]))
 
 
@@ -46,6 +48,9 @@ def run(arguments: Sequence[str]) -> int:
                 print(request.as_yaml())
             else:
                 import_module(f"dementia_lightning.cli.commands.{command}").main(request)
+    except BrokenPipeError:  # As with `| head`.
+        sys.stdout = None
+        return 1
     except Exception as error:
         if (message := _message(error)) is None:
             raise

@@ -88,11 +88,7 @@ def parse_override(word: str) -> Override:
 
 
 def escaped(value: Any) -> Any:
-    """Plain data in which OmegaConf will find no interpolation."""
-    if isinstance(value, dict):
-        return {key: escaped(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [escaped(item) for item in value]
+    """Text in which OmegaConf will find no interpolation. A list of labels is left as it is."""
     return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 from hydra.errors import InstantiationException
@@ -9,7 +10,6 @@ from hydra.utils import instantiate
 
 from dementia_lightning.cache import Cache
 from dementia_lightning.cli.configure import Config
-from dementia_lightning.cli.overrides import escaped
 from dementia_lightning.cohort.manifest import read_manifest
 from dementia_lightning.cohort.records import Cohort
 from dementia_lightning.errors import UserError, require_number
@@ -25,13 +25,27 @@ MANIFEST_KEYS = ("manifest", "root", "columns", "positive_label", "negative_labe
 
 
 def factory(node: Config) -> Callable[..., Any]:
-    """A node's `_target_` with the node's arguments bound. Nested targets are built."""
-    named(node["_target_"])
+    """A node's `_target_` with the node's arguments bound.
+
+    Hydra would resolve a path such as `a${b}` once more, so it is given only the nested targets.
+    """
+    arguments = {name: built(value) for name, value in node.items() if not name.startswith("_")}
+    return partial(named(node["_target_"]), *built(node.get("_args_", [])), **arguments)
+
+
+def built(value: Any) -> Any:
+    """A value with the objects that its `_target_` nodes describe in their place."""
+    if isinstance(value, list):
+        return [built(item) for item in value]
+    if not (isinstance(value, dict) and "_target_" in value):
+        return value
+    named(value["_target_"])
     try:
-        bound: Callable[..., Any] = instantiate(escaped(node), _partial_=True, _convert_="all")
+        return instantiate(value, _convert_="all")
     except InstantiationException as error:
+        if isinstance(error.__cause__, UserError):
+            raise error.__cause__ from None
         raise UserError(" ".join(str(error).splitlines())) from error
-    return bound
 
 
 def cache_of(config: Config) -> Cache:

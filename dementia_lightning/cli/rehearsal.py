@@ -41,7 +41,7 @@ def forecast(plan: Plan, waiting: Sequence[Training]) -> None:
             estimate.bytes += samples * share * data.extractor.bytes_per_sample()
         views = view_shapes(view_columns(first, categories_of(recordings_table(first))))
         for training in trainings:
-            if model := _build(training, views):
+            if model := _build(training, data, views):
                 config, fits = training.config, training.info.fits
                 reuse = config.get("reuse_trunk", True) and not data.augment
                 epochs = config.get("trainer", {}).get("max_epochs", 1)
@@ -55,10 +55,10 @@ def rehearse(plan: Plan, waiting: Sequence[Training]) -> None:
     for training in waiting:
         data = plan.study(training).data
         if len({frozenset(samples.arrays) for samples in data.prepared.samples}) > 1:
-            _build(training, data.views)
+            _build(training, data, data.views)
 
 
-def _build(training: Training, views: Views) -> Classifier | None:
+def _build(training: Training, data: CohortDataModule, views: Views) -> Classifier | None:
     """The run's model, or `None` if its own code fails, which its job will record."""
     try:
         recipe = recipe_of(training.config)
@@ -70,6 +70,8 @@ def _build(training: Training, views: Views) -> Classifier | None:
         except Exception:
             return None
         model.trainer = recipe.make_trainer(model, training.path, callbacks, Curves())
+        model.trainer.datamodule = data  # type: ignore[attr-defined]
+        model.setup("fit")
         model.configure_optimizers()
     except (MisconfigurationException, TypeError, ValueError) as error:
         raise UserError(

@@ -31,7 +31,7 @@ class CohortDataModule(LightningDataModule):
     """Serves one fold of a cohort. A subclass names its `extractor_type`.
 
     Recordings are prepared when they are first needed. Set `fold` to choose the split; by default
-    it is the first of five folds of participants.
+    it is the first of five folds of participants, or of as many as the smaller class allows.
 
     Args:
         manifest: The CSV or XLSX file. `read_manifest` describes the next five arguments.
@@ -121,7 +121,8 @@ class CohortDataModule(LightningDataModule):
 
     @cached_property
     def fold(self) -> Fold:
-        protocol = CrossValidation()
+        smaller_class = np.bincount(list(self.cohort.labels.values()), minlength=2).min()
+        protocol = CrossValidation(folds=int(smaller_class.clip(2, 5)))
         protocol.check(self.cohort)
         return protocol.split(self.samples)[0]
 

@@ -50,7 +50,7 @@ def predict(
     input: str | Path,
     output: str | Path | None = None,
     *,
-    min_usable: float = 0.5,
+    min_usable: float | None = None,
     explain: bool = True,
     root: str | Path | None = None,
     columns: Mapping[str, str | None] | None = None,
@@ -63,14 +63,14 @@ def predict(
         run: A run, a sweep (its best run) or a bundle.
         input: A recording, a folder of them, or a manifest, which needs no labels.
         output: A folder for `predictions.csv`, `samples.csv` and `predictions.html`.
-        min_usable: There is no score where a smaller share of the recording was usable.
+        min_usable: There is no score where a smaller share of the recording was usable: by
+            default 0.5 for face video, and 0.2 for signing, where resting hands are out of view.
         explain: Whether to write the page, which shows faces.
         root: Where a manifest's paths start.
         columns: A manifest's own headers.
         cache: The user's cache by default.
         **options: `subject`, `mirrored`, `start`, `end` and `fps`, as in a manifest.
     """
-    require_number("min_usable", min_usable, 0, 1)
     found, cache = find_run(run), cache or Cache()
     if output is not None and (Path(output) / "folds.csv").exists():
         raise UserError(
@@ -78,6 +78,8 @@ def predict(
         )
     recordings = read_input(Path(input).expanduser(), options, root, columns)
     extractor = extractor_of(found.info.preprocessing)
+    min_usable = extractor.min_usable if min_usable is None else min_usable
+    require_number("min_usable", min_usable, 0, 1)
     with own_models(found):
         ensemble = Ensemble(found)
         made = attempt_each(extractor.samples, recordings, cache, "Preparing")

@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 import torch
 from lightning import Callback, Trainer, seed_everything
+from lightning.fabric.plugins.environments.lightning import LightningEnvironment
+from lightning.fabric.utilities.warnings import PossibleUserWarning
 from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.plugins import TorchCheckpointIO
-from lightning.fabric.plugins.environments.lightning import LightningEnvironment
-from lightning.fabric.utilities.warnings import PossibleUserWarning
 from torch.optim.lr_scheduler import ReduceLROnPlateau
 
 from dementia_lightning.cohort.splits import Fold
@@ -129,7 +129,9 @@ def _train_fold(
 
     place = {"repeat": fold.repeat, "fold": fold.number}
     scored = [
-        data.rows(split)[tables.SAMPLE_KEYS].assign(**place, split=split, score=torch.cat(scores))
+        data.rows(split)[tables.SAMPLE_KEYS].assign(
+            **place, split=split, score=torch.cat(scores).numpy()
+        )
         for split, scores in zip(
             fold.scored, batches if fold.scored[1:] else [batches], strict=True
         )
@@ -145,7 +147,9 @@ def _train_fold(
     columns = ["participant", "recording", "sample", *place, "split", "label", "score"]
     run.write_table("folds", pd.DataFrame(people, columns=[*place, "participant", "split"]), index)
     history = curves.table()
-    run.write_table("curves", history.assign(**place)[[*place, *history]], index)
+    run.write_table(
+        "curves", history.assign(**place)[list(dict.fromkeys([*place, "epoch", *history]))], index
+    )
     run.write_table("predictions", predictions[columns], index)  # Last: it marks the fold done.
 
 
@@ -154,7 +158,9 @@ def quieten() -> None:
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
     warnings.filterwarnings("ignore", category=PossibleUserWarning)
-    warnings.filterwarnings("ignore", ".*(no optimizer|across ranks is zero|exists and is not empty|LeafSpec)")
+    warnings.filterwarnings(
+        "ignore", ".*(no optimizer|across ranks is zero|exists and is not empty|LeafSpec)"
+    )
 
 
 def _watches_validation(model: Classifier, callbacks: Sequence[Callback]) -> bool:

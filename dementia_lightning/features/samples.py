@@ -78,10 +78,12 @@ class Extractor(ABC):
     Attributes:
         kind: A word for its cache entries.
         version: Raised whenever the same settings start to give other samples.
+        min_usable: The share of a new recording that must be usable for it to get a score.
     """
 
     kind: ClassVar[str] = "samples"
     version: ClassVar[int] = 1
+    min_usable: ClassVar[float] = 0.5
 
     @abstractmethod
     def extract(self, source: Source, writer: EntryWriter, cache: Cache, threads: int) -> Summary:

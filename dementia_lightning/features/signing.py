@@ -63,6 +63,7 @@ class SigningClips(Extractor):
 
     kind: ClassVar[str] = "clips"
     version: ClassVar[int] = 2 + READER_VERSION + POSE_VERSION
+    min_usable: ClassVar[float] = 2 * MIN_SEEN
 
     clip_seconds: float = 240
     coordinates: str = "body"

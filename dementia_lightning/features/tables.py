@@ -1,32 +1,43 @@
 """A prepared cohort as tidy tables."""
 
 from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from dementia_lightning.cohort.records import Recording
 from dementia_lightning.features.preparation import Prepared
+from dementia_lightning.features.samples import Footage
 from dementia_lightning.features.signing import ELBOW_BINS
 
 SAMPLE_KEYS = ["participant", "recording", "sample", "label"]
 _EXPRESSION = ["d1", "d2", "d3"]
 
 
+def recording_row(
+    recording: Recording, footage: Footage, usable: float, samples: int
+) -> dict[str, Any]:
+    """Who a recording shows, its format, and how much of it is usable. Unknown numbers are NaN."""
+    return {
+        "participant": recording.participant,
+        "recording": recording.name,
+        "label": recording.label,
+        "age": np.nan if recording.age is None else recording.age,
+        **{name: getattr(recording, name) for name in ("sex", "site", "visit")},
+        **{name: np.nan if value is None else value for name, value in asdict(footage).items()},
+        "usable": usable,
+        "samples": samples,
+    }
+
+
 def recordings_table(prepared: Prepared) -> pd.DataFrame:
-    """A row per recording: who it shows, its format, and how much of it was usable."""
-    rows = [
-        {
-            "participant": recording.participant,
-            "recording": recording.name,
-            **{name: getattr(recording, name) for name in ("label", "age", "sex", "site", "visit")},
-            **asdict(samples.summary.footage),
-            "usable": samples.summary.usable,
-            "samples": len(samples),
-            "left_out": samples.summary.left_out,
-        }
-        for recording, samples in prepared.pairs()
-    ]
-    return pd.DataFrame(rows).astype(dict.fromkeys(("age", "seconds", "fps"), float))
+    """A `recording_row` for each recording, with the number of samples that were left out."""
+    return pd.DataFrame(
+        recording_row(r, s.summary.footage, s.summary.usable, len(s))
+        | {"left_out": s.summary.left_out}
+        for r, s in prepared.pairs()
+    )
 
 
 def samples_table(prepared: Prepared) -> pd.DataFrame:

@@ -88,7 +88,7 @@ class Classifier(LightningModule):
     def test_step(self, batch: Batch) -> None:
         self._loss(batch, "test")
 
-    def predict_step(self, batch: Batch) -> Tensor:
+    def predict_step(self, batch: Batch, batch_idx: int = 0, dataloader_idx: int = 0) -> Tensor:
         """The `(B,)` probabilities, in full precision so that any machine gives the same ones."""
         with torch.autocast(self.device.type, enabled=False):
             return torch.sigmoid(self(batch).cpu().double())

@@ -8,7 +8,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -40,6 +40,11 @@ class Table:
     title: str
     rows: Sequence[dict[str, Any]]
     note: str = ""
+
+    @classmethod
+    def of(cls, title: str, frame: pd.DataFrame, note: str = "") -> Self:
+        """A data frame as a table."""
+        return cls(title, frame.astype(object).where(frame.notna(), None).to_dict("records"), note)
 
     @property
     def columns(self) -> list[str]:

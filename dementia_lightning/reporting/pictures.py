@@ -45,7 +45,9 @@ def view_picture(view: NDArray[Any]) -> NDArray[Any]:
         net = np.tanh(view.sum(axis=0, dtype=np.float32) / view.shape[-1] / _STRONG_FLOW / 3)
         shades = np.stack([net.clip(max=0), -abs(net), -net.clip(min=0)], axis=-1)
         image = (255 + 220 * shades).astype(np.uint8)
-    return cv2.resize(image, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+    return cv2.resize(
+        image, (SIDE * image.shape[1] // image.shape[0], SIDE), interpolation=cv2.INTER_AREA
+    )
 
 
 def heated(image: NDArray[Any], heat: NDArray[np.float32]) -> NDArray[Any]:
@@ -54,6 +56,10 @@ def heated(image: NDArray[Any], heat: NDArray[np.float32]) -> NDArray[Any]:
     return np.asarray(image + strength[..., None] * (np.array([0, 200, 60]) - image), np.uint8)
 
 
-def sheets_page(title: str, warnings: Sequence[str], sheets: Sequence[Sheet]) -> str:
+def sheets_page(
+    title: str, warnings: Sequence[str], sheets: Sequence[Sheet], *, figures: bool = True
+) -> str:
     """A page of sheets, under its warnings."""
-    return render("sheets.html", title, warnings=[SHOWS_PEOPLE, *warnings], sheets=sheets)
+    return render(
+        "sheets.html", title, warnings=[SHOWS_PEOPLE, *warnings], sheets=sheets, figures=figures
+    )

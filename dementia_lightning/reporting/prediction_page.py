@@ -20,12 +20,11 @@ def prediction_page(
     evidence: Mapping[str, Sequence[Picture]],
 ) -> str:
     """All the results, then a sheet for each recording that `evidence` names."""
-    cells = recordings.drop(columns="note").astype(object)
     rule = "most of its samples score" if info.decision == "vote" else "its score is"
     summary: list[str | Table] = [
         f'A recording is called "{info.labels[1]}" when {rule} over 0.5. Scores assume that both '
         "classes are equally likely, so they are not a person's risk.",
-        Table("Predictions", cells.where(cells.notna(), None).to_dict("records")),
+        Table.of("Predictions", recordings.drop(columns="note")),
     ]
     if len(evidence) == MOST_EXPLAINED:
         summary.append(f"Only the first {MOST_EXPLAINED} scored recordings are explained below.")

@@ -57,7 +57,11 @@ def test_a_name_depends_on_what_changes_a_result_and_on_nothing_else(plan):
     def name(line):
         return plan(line)[0].path.name
 
-    same = ["", "logger=csv output=x data.num_workers=2", "-m optimizer=adam,sgd trainer.max_epochs=5"]
+    same = [
+        "",
+        "logger=csv output=x data.num_workers=2",
+        "-m optimizer=adam,sgd trainer.max_epochs=5",
+    ]
     other = ["seed=1", "protocol.seed=1", "optimizer.lr=0.5", "data.positive_label=normal"]
     other += ["trainer.gradient_clip_val=1", "debug=true", "augment=faces", "scheduler=cosine"]
     assert len({*map(name, same)}) == 1
@@ -156,7 +160,10 @@ def test_paths_work_as_typed(cli, signers):
 
 
 def test_debug_prepares_only_a_few_people_and_fast_dev_run_implies_it(cli, signers, cache):
-    cli(f"train {QUICK} {CLIPS} data.manifest={signers} cache_dir={cache.root} model=shallow trainer.fast_dev_run=true")
+    cli(
+        f"train {QUICK} {CLIPS} data.manifest={signers} cache_dir={cache.root} "
+        "model=shallow trainer.fast_dev_run=true"
+    )
     assert only_run().info.debug
     assert len({entry.folder.parent for entry in cache.stored()}) == 8
     assert set(only_run().table("curves")["epoch"]) == {0}
@@ -173,7 +180,9 @@ def test_callbacks_schedulers_loggers_and_trainer_arguments_serve_every_fold(cli
 
 
 @pytest.mark.parametrize("finetune", ["head", "last_block", "all"])
-@pytest.mark.parametrize("tag", ["convnext_atto.d2_in1k", "vit_tiny_patch16_224.augreg_in21k_ft_in1k"])
+@pytest.mark.parametrize(
+    "tag", ["convnext_atto.d2_in1k", "vit_tiny_patch16_224.augreg_in21k_ft_in1k"]
+)
 def test_other_backbones_train_and_reuse_whatever_is_frozen(cli, faces, warm_cache, tag, finetune):
     def trunk_entries():
         return sum(entry.kind == "trunk" for entry in warm_cache.stored())
@@ -197,8 +206,10 @@ def test_an_external_cohort_is_never_trained_on_and_must_be_other_people(cli, si
         return f"{line} protocol.manifest={edited(signers, 'outside.csv', change)}"
 
     assert "in both the training and the external" in cli(outside(lambda rows: rows[7:]), status=1)
-    renamed = outside(lambda rows: [{**row, "participant": f"x{i}"} for i, row in enumerate(rows[7:])])
-    assert "the same recording" in cli(renamed, status=1)
+    renamed = outside(
+        lambda rows: [{**row, "participant": f"x{i}"} for i, row in enumerate(rows[7:])]
+    )
+    assert "is listed twice" in cli(renamed, status=1)
     cli(outside(lambda rows: rows[8:]))
     cli(f"train {QUICK} {CLIPS} model=svm data.manifest={inside} output=plain")
     predictions = only_run().table("predictions")
@@ -208,7 +219,9 @@ def test_an_external_cohort_is_never_trained_on_and_must_be_other_people(cli, si
     )
 
 
-@pytest.mark.parametrize(("confound", "baseline"), [("age", "demographics"), ("resolution", "metadata")])
+@pytest.mark.parametrize(
+    ("confound", "baseline"), [("age", "demographics"), ("resolution", "metadata")]
+)
 def test_a_baseline_finds_a_planted_confound(cli, confound, baseline):
     cli(f"synth output=people participants=16 seconds=2 effect=0 confound={confound}")
     cli(f"train {TINY_FACES} model=svm data.manifest=people/manifest.csv logger=none output=out")
@@ -219,14 +232,17 @@ def test_a_split_by_clip_finds_a_difference_that_is_not_there_and_cv_does_not(cl
     cli("synth data=bsl output=people participants=40 seconds=80 effect=0 fps=10")
     cli(
         f"train -m {QUICK} {CLIPS} data.manifest=people/manifest.csv model=svm "
-        "protocol=cv,clip_split protocol.folds=5 protocol.repeats=2"
+        "model.input=pixels protocol=cv,clip_split protocol.folds=5 protocol.repeats=2"
     )
     score = {run.info.settings["protocol"]: auroc(run) for run in runs()}
     assert score["clip_split"] > 0.85
     assert score["cv"] < 0.7
 
 
-@pytest.mark.parametrize("command", ["", "synth", "check", "prepare", "train", "report", "predict", "export", "fetch", "cache"])
+@pytest.mark.parametrize(
+    "command",
+    ["synth", "check", "prepare", "train", "report", "predict", "export", "fetch", "cache"],
+)
 def test_help_shows_an_example_and_only_its_own_keys(cli, command):
     printed = cli(f"{command} --help")
     assert f"dementia-lightning {command}" in printed

@@ -11,7 +11,9 @@ from dementia_lightning.cohort.splits import ClipSplit, CrossValidation, Holdout
 def cohort(cases, controls, seed=0):
     random = np.random.default_rng(seed)
     labels = random.permutation([1] * cases + [0] * controls)
-    people = pd.DataFrame({"participant": [f"p{i:02}" for i in range(len(labels))], "label": labels})
+    people = pd.DataFrame(
+        {"participant": [f"p{i:02}" for i in range(len(labels))], "label": labels}
+    )
     rows = people.loc[people.index.repeat(random.integers(1, 6, len(people)))]
     return rows.sample(frac=1, random_state=seed).reset_index(drop=True).assign(external=False)
 
@@ -55,4 +57,6 @@ def test_clip_split_shares_people_between_train_and_test_but_not_with_the_held_o
     assert train & test
     assert len(heldout) == 6
     assert not heldout & (train | test)
-    assert fold.splits["test"].sum() / (~fold.splits["heldout"]).sum() == pytest.approx(0.2, abs=0.01)
+    assert fold.splits["test"].sum() / (~fold.splits["heldout"]).sum() == pytest.approx(
+        0.2, abs=0.01
+    )

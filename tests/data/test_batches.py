@@ -21,7 +21,11 @@ def test_every_sample_is_in_one_batch_and_no_batch_is_of_one(samples, size):
 
 
 def test_rows_read_as_one_array_wherever_they_are_kept():
-    parts = [np.arange(6).reshape(3, 2), np.arange(6, 8).reshape(1, 2), np.arange(8, 12).reshape(2, 2)]
+    parts = [
+        np.arange(6).reshape(3, 2),
+        np.arange(6, 8).reshape(1, 2),
+        np.arange(8, 12).reshape(2, 2),
+    ]
     index = torch.tensor([5, 0, 3, 2, 4])
     expected = torch.arange(12).view(6, 2)[index]
     assert torch.equal(Rows(parts)[index], expected)

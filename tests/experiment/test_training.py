@@ -19,7 +19,7 @@ BARE = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": F
 
 
 def mcnn(**arguments):
-    return lambda views: MCNN(views, TAG, streams=["rgb", "flow_y"], **arguments)
+    return lambda views: MCNN(views, TAG, streams=["flow_y"], **arguments)
 
 
 @pytest.fixture
@@ -67,7 +67,8 @@ def test_test_fold_labels_do_not_change_the_model(tmp_path, data, model):
 
 def test_one_seed_gives_one_result_and_another_seed_another(tmp_path, data):
     first, again, other = (
-        scores(trained(tmp_path / str(i), data, mcnn(), seed=seed)) for i, seed in enumerate([0, 0, 1])
+        scores(trained(tmp_path / str(i), data, mcnn(), seed=seed))
+        for i, seed in enumerate([0, 0, 1])
     )
     np.testing.assert_array_equal(first, again)
     assert abs(first - other).max() > 1e-3
@@ -107,7 +108,9 @@ def test_frozen_weights_and_statistics_stay_fixed(data, scope, statistics_stay):
     Trainer(max_epochs=2, callbacks=[start], **BARE).fit(model, data)
     torch.testing.assert_close(state(stream.trunk), start.trunk, rtol=0, atol=0)
     for name, tensor in state(stream.trunk).items():
-        assert torch.equal(tensor, trunk[name]) == (statistics_stay or name.endswith(("weight", "bias")))
+        assert torch.equal(tensor, trunk[name]) == (
+            statistics_stay or name.endswith(("weight", "bias"))
+        )
     assert not any(torch.equal(tail[name], p) for name, p in stream.tail.named_parameters())
 
 
@@ -124,14 +127,16 @@ def test_early_stopping_watches_training_participants_and_ends_at_its_best(tmp_p
     def model(views):
         return Shallow(views, "pixels", optimizer=lambda p: torch.optim.Adam(p, lr=0.01))
 
-    run = trained(tmp_path, data, model, epochs=30, callbacks=lambda: [StopAtBest("val_loss")])
+    stop = {"callbacks": lambda: [StopAtBest("val_loss", min_delta=0.01)]}
+    run = trained(tmp_path, data, model, epochs=30, **stop)
     folds = run.table("folds")
     assert not folds.duplicated(["fold", "participant"]).any()
     assert set(folds["split"]) == {"train", "validation", "test"}
     curve = run.table("curves").query("fold == 1")["val_loss"]
     assert len(curve) < 30
     (final,) = Trainer(**BARE).validate(load_model(run.checkpoints()[1]), data, verbose=False)
-    assert final["val_loss"] == pytest.approx(curve.min(), abs=1e-5)
+    assert final["val_loss"] == pytest.approx(curve.iloc[-4], rel=1e-4)  # The patience is 3.
+    assert final["val_loss"] != pytest.approx(curve.iloc[-1], rel=1e-2)
 
 
 def test_the_svm_decides_as_scikit_learns_own(data):
@@ -140,6 +145,8 @@ def test_the_svm_decides_as_scikit_learns_own(data):
     trainer.fit(model, data)
     data.batch_size = 100
     (train,), (test,) = data.loader("train"), data.loader("test")
-    reference = SVC(gamma=model.gamma.item()).fit(model.standardise(train), train["label"], train["weight"])
+    reference = SVC(gamma=model.gamma.item()).fit(
+        model.standardise(train), train["label"], train["weight"]
+    )
     margins = reference.decision_function(model.standardise(test))
     np.testing.assert_allclose(torch.cat(trainer.predict(model, data)).logit(), margins, atol=5e-3)

@@ -13,6 +13,7 @@ from dementia_lightning.models.ranger import Ranger
 from dementia_lightning.models.stream import Stream
 
 TAG = "resnet18.a1_in1k"
+VIT = "vit_tiny_patch16_224.augreg_in21k_ft_in1k"
 VIEWS = {"rgb": [3, 64, 64], "flow_x": [9, 64, 64], "flow_y": [9, 64, 64], "measures": [5]}
 
 
@@ -35,13 +36,11 @@ def test_the_trained_parameters_number_as_in_liang_et_al():
 
 
 @pytest.mark.parametrize("finetune", ["head", "last_block", "all"])
-@pytest.mark.parametrize(
-    "tag", [TAG, "convnext_atto.d2_in1k", "efficientnet_b0.ra_in1k", "vit_small_patch14_dinov2"]
-)
+@pytest.mark.parametrize("tag", [TAG, "convnext_atto.d2_in1k", "efficientnet_b0.ra_in1k", VIT])
 def test_a_stream_starts_as_timms_own_network_with_its_own_normalisation(tag, finetune):
     tag = full_tag(tag)
     sized = {"img_size": 64} if tag.startswith("vit") else {}
-    overlay = {"file": str(weights_file(tag))}
+    overlay = {"file": str(weights_file(tag)), "custom_load": False}
     whole = timm.create_model(tag, True, pretrained_cfg_overlay=overlay, num_classes=0, **sized)
     mean, std = (torch.tensor(whole.pretrained_cfg[k]).view(3, 1, 1) for k in ("mean", "std"))
     stream = Stream("rgb", VIEWS["rgb"], tag, finetune).eval()

@@ -1,0 +1,47 @@
+"""`check`: a page to look at before hours are spent."""
+
+from functools import partial
+from pathlib import Path
+
+from dementia_lightning.cli.configure import Request
+from dementia_lightning.cli.parts import cache_of, cohort_of, extractor_of
+from dementia_lightning.cohort.manifest import refuse_duplicates
+from dementia_lightning.errors import UserError, refuse
+from dementia_lightning.features.preparation import attempt_each, digests, problem
+from dementia_lightning.features.preview import preview
+from dementia_lightning.files import write_text
+from dementia_lightning.parallel import cores
+from dementia_lightning.progress import duration, say, size
+from dementia_lightning.reporting.check_page import check_page
+from dementia_lightning.reporting.wording import counted
+
+
+def main(request: Request) -> None:
+    """Write the page, and fail at the end if anything would stop `train`."""
+    config = request.configs()[0]
+    extractor, cache, problems = extractor_of(config), cache_of(config), []
+    try:
+        cohort = cohort_of(config, labelled=True)
+    except UserError as error:
+        cohort = cohort_of(config, labelled=False)  # The recordings are worth a look all the same.
+        problems += str(error).splitlines()
+    try:
+        refuse_duplicates(cohort.recordings, digests(cohort.recordings, cache))
+    except UserError as error:
+        problems += str(error).splitlines()
+
+    previews = attempt_each(partial(preview, extractor), cohort.recordings, cache, "Checking")
+    pairs = list(zip(cohort.recordings, previews, strict=True))
+    problems += [problem(r, found) for r, found in pairs if isinstance(found, UserError)]
+    seen = [(r, found) for r, found in pairs if not isinstance(found, UserError)]
+    samples = sum(found.samples for _, found in seen)
+    cost = (
+        f"Preparing about {counted(samples, 'sample')} from nothing takes roughly "
+        f"{duration(sum(found.core_seconds for _, found in seen) / cores())} on "
+        f"{counted(cores(), 'core')}, and {size(samples * extractor.bytes_per_sample())} of disk. "
+        "`train` estimates a long sweep before it starts."
+    )
+    page = Path(config["output"]) / "check.html"
+    write_text(page, check_page(cohort, seen, problems, cost))
+    say("\n".join([*cohort.notes, cost, f"The page shows faces and ids: {page}"]))
+    refuse(problems)
