@@ -1,8 +1,14 @@
 """Timing, and the one form in which results are printed."""
 
+import subprocess
+import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -26,3 +32,26 @@ def row(work: str, ours: float, baseline: float, goal: float, note: str = "") ->
         f"(goal {goal:g}x, {verdict}). {note}",
         flush=True,
     )
+
+
+@dataclass(frozen=True)
+class Cost:
+    """A command's wall time, and the most memory that it held, mapped files aside."""
+
+    seconds: float
+    gigabytes: float
+
+
+def command(line: str) -> Cost:
+    """Run one of our commands in a new process, as a user would."""
+    start, peak = time.perf_counter(), 0
+    words = [sys.executable, "-m", "dementia_lightning", *line.split()]
+    with psutil.Popen(words, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                memory = process.memory_info()
+                peak = max(peak, memory.rss - getattr(memory, "shared", 0))
+            time.sleep(0.02)
+    if process.returncode:
+        raise SystemExit(f"This failed: {line}")
+    return Cost(time.perf_counter() - start, peak / 1e9)

@@ -12,3 +12,4 @@ width: 320
 height: 240
 fps: null              # 10 for mmse, 25 for bsl
 seed: 0
+prefix: S              # of the ids; give an external cohort another, and another seed

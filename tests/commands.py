@@ -14,10 +14,14 @@ QUICK = "protocol.folds=2 logger=none baselines=false output=out"
 TINY_FACES = "data.segments=3 data.image_size=32"
 CLIPS = "data=bsl data.clip_seconds=10"
 SMALL_CNN = "model.backbone=resnet18.a1_in1k trainer.max_epochs=2"
+CAN_ISOLATE = subprocess.call("unshare -rn ip link set lo up", shell=True) == 0
 
 
-def in_new_process(*words, status=0, **options):
-    done = subprocess.run([*PROGRAM, *map(str, words)], capture_output=True, text=True, **options)
+def in_new_process(*words, status=0, offline=False, then="true", **options):
+    """Run a command; if `offline`, in a network of its own, followed by the shell line `then`."""
+    isolated = ["unshare", "-rn", "sh", "-c", f'ip link set lo up && "$@" && {then}', "-"]
+    command = [*isolated * offline, *PROGRAM, *map(str, words)]
+    done = subprocess.run(command, capture_output=True, text=True, **options)
     assert done.returncode == status, done.stdout + done.stderr
     return done.stdout + done.stderr
 

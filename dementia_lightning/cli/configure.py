@@ -18,12 +18,18 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
-from dementia_lightning.cli.overrides import PATHS, Override, escaped, parse, parse_override
+from dementia_lightning.cli.overrides import (
+    MOST_CONFIGURATIONS,
+    PATHS,
+    Override,
+    escaped,
+    parse,
+    parse_override,
+)
 from dementia_lightning.cli.usage import CONF, options_of
 from dementia_lightning.errors import UserError, refuse, suggestion
 
 Config = dict[str, Any]
-MOST_CONFIGURATIONS = 5000
 _HAVE_GROUPS = ("train", "prepare", "check")
 _LAUNCHERS = ("basic", *options_of("launcher"))
 
@@ -97,6 +103,8 @@ class Request:
     def variant(self, groups: Sequence[Override], values: Sequence[Override]) -> Variant:
         """The chosen YAML files with values set on top."""
         composed = self.compose(groups)
+        if composed.get("experiment"):
+            raise UserError("An experiment's file must start with the line `# @package _global_`.")
         plain: Any = OmegaConf.to_container(composed)
         config = OmegaConf.create({key: node for key, node in plain.items() if key != "hydra"})
         for override in values:
@@ -199,10 +207,8 @@ def quoted(text: str) -> str:
 
 def _combinations(overrides: Sequence[Override]) -> Iterator[list[Override]]:
     last = list({override.key: override for override in overrides}.values())
-    if (count := prod(len(override.values) for override in last)) > MOST_CONFIGURATIONS:
-        raise UserError(
-            f"This is {count:,} configurations; a sweep has at most {MOST_CONFIGURATIONS:,}."
-        )
+    if prod(len(override.values) for override in last) > MOST_CONFIGURATIONS:
+        raise UserError(f"A sweep has at most {MOST_CONFIGURATIONS:,} configurations. Split it.")
     for values in product(*(override.values for override in last)):
         yield [replace(o, values=[value]) for o, value in zip(last, values, strict=True)]
 

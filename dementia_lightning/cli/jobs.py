@@ -67,6 +67,11 @@ class Training:
     def lock(self) -> FileLock:
         return FileLock(self.path / ".lock")
 
+    def settled_status(self) -> str:
+        """The status, once any other command that is training this run has let go of it."""
+        with self.lock:
+            return self.status
+
     def enlist(self) -> None:
         """Mark the run as waiting, unless it is done or another process is training it."""
         self.path.mkdir(parents=True, exist_ok=True)

@@ -30,6 +30,7 @@ def main() -> NoReturn:
 def run(arguments: Sequence[str]) -> int:
     """Run a command, and return its exit status."""
     os.environ.update(_NO_TELEMETRY)
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # Huge pages spare torch most page faults.
     words = list(arguments)
     command = next((word for word in words if not word.startswith("-")), None)
     try:

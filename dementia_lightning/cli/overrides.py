@@ -3,17 +3,18 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
 import yaml
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Transformer
 from hydra.errors import HydraException
 
 from dementia_lightning.errors import UserError, suggestion
 
+MOST_CONFIGURATIONS = 5000
 PATHS = {"output", "cache_dir", "run", "input"} | {
     f"{group}.{key}" for group in ("data", "protocol") for key in ("manifest", "root")
 }
@@ -76,9 +77,13 @@ def parse_override(word: str) -> Override:
     if is_literal and text != "null" and not re.fullmatch(r"""(['"]).*\1""", text):
         return Override(key, [escaped(_literal(key, text))], prefix, word)
     try:
-        parsed = OverridesParser.create().parse_override(word)
-        swept = parsed.is_sweep_override()
-        values = list(parsed.sweep_iterator(Transformer.encode)) if swept else [parsed.value()]
+        read = OverridesParser.create().parse_override
+        parsed = read(word)
+        if parsed.is_sweep_override():
+            texts = islice(parsed.sweep_string_iterator(), MOST_CONFIGURATIONS + 1)
+            values = [read(f"{key}={each}").value() for each in texts]
+        else:
+            values = [parsed.value()]
     except HydraException as error:
         raise UserError(
             f"{word} cannot be read. A list is written [a,b] and a sweep a,b, with no spaces; "

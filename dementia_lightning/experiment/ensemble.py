@@ -57,7 +57,7 @@ class Ensemble:
     ) -> dict[str, NDArray[np.float32]]:
         """Grad-CAM of one sample for a class, by view, on one scale from 0 to 1."""
         batch = self._batch(columns, torch.tensor([sample]))
-        maps = [_grad_cam(model, batch) for model in self.models[:_MOST_MODELS_EXPLAINED]]
+        maps = [grad_cam(model, batch) for model in self.models[:_MOST_MODELS_EXPLAINED]]
         sign = 1 if positive else -1
         total = {view: (sign * np.sum([m[view] for m in maps], 0)).clip(min=0) for view in maps[0]}
         peak = max([1e-12, *(heat.max() for heat in total.values())])
@@ -68,7 +68,7 @@ class Ensemble:
         return {name: rows.to(self.device) for name, rows in batch.items()}
 
 
-def _grad_cam(model: Classifier, batch: Batch) -> dict[str, Any]:
+def grad_cam(model: Classifier, batch: Batch) -> dict[str, Any]:
     """Each stream's signed map of what raises the log-odds (Selvaraju et al., 2017)."""
     seen: dict[Stream, Tensor] = {}
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from dementia_lightning.landmarks.keypoints import FACE_POINTS, JOINTS
+from dementia_lightning.landmarks.keypoints import FACE_POINTS, JOINTS, MESH_VERTICES
 from dementia_lightning.landmarks.model_files import FACE_MESH, POSE
 from dementia_lightning.landmarks.network import network
 from dementia_lightning.video.crops import Square
@@ -33,8 +33,7 @@ _LANDMARKS = {
 """Each joint is midway between two of the model's landmarks."""
 _JOINTS = np.array([_LANDMARKS[joint] for joint in JOINTS])
 _HIPS, _CROWN = 33, 34
-_VERTICES = {"nose_tip": 1, "right_brow": 105, "left_brow": 334, "upper_lip": 13, "lower_lip": 14}
-_FACE_POINTS = [_VERTICES[point] for point in FACE_POINTS]
+_FACE_POINTS = [MESH_VERTICES[point] for point in FACE_POINTS]
 _EYE_CORNERS = [33, 263]
 _WINDOW = np.arange(-3, 4)
 

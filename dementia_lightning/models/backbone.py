@@ -11,6 +11,7 @@ from torch import fx, nn
 
 from dementia_lightning.errors import UserError, suggestion
 from dementia_lightning.files import checksum
+from dementia_lightning.models.convolutions import speed_up
 from dementia_lightning.pretrained import VARIABLE, model_folder
 
 PAPER_TAGS = {name: f"{name}.tv_in1k" for name in ("resnet18", "resnet34", "resnet50", "vgg16")}
@@ -64,7 +65,7 @@ def pretrained(tag: str, weights: Path, size: tuple[int, ...]) -> nn.Module:
             num_classes=0,
             **sized,  # type: ignore[arg-type]
         )
-    return network.eval().to(memory_format=torch.channels_last)
+    return speed_up(network.eval().to(memory_format=torch.channels_last))
 
 
 def last_block(network: nn.Module) -> str:

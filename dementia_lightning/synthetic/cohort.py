@@ -33,6 +33,7 @@ def write_cohort(
     width: int = 320,
     height: int = 240,
     fps: int | None = None,
+    prefix: str = "S",
 ) -> Path:
     """Write a synthetic cohort, replacing an earlier one in the same folder.
 
@@ -48,6 +49,7 @@ def write_cohort(
         width: Of the picture, in pixels.
         height: Likewise.
         fps: Frames a second; by default 10 for `mmse` and 25 for `bsl`.
+        prefix: What ids start with. A cohort for external validation needs its own.
 
     Returns:
         The manifest's path.
@@ -66,7 +68,7 @@ def write_cohort(
 
     rng = np.random.default_rng(seed)
     is_positive = rng.permutation(participants) < positives
-    table = _people(rng, is_positive, suffix, confound)
+    table = _people(rng, is_positive, prefix, suffix, confound)
     scenes = []
     for positive, person in zip(is_positive, rng.integers(2**63, size=participants), strict=True):
         scale = 1.5 if positive and confound == "resolution" else 1
@@ -106,7 +108,11 @@ def _check_picture(kind: str, width: int, height: int, confound: str | None) -> 
 
 
 def _people(
-    rng: np.random.Generator, is_positive: NDArray[np.bool_], suffix: str, confound: str | None
+    rng: np.random.Generator,
+    is_positive: NDArray[np.bool_],
+    prefix: str,
+    suffix: str,
+    confound: str | None,
 ) -> pd.DataFrame:
     count = len(is_positive)
     numbers = [f"{number:0{max(3, len(str(count)))}}" for number in range(1, count + 1)]
@@ -114,7 +120,7 @@ def _people(
     age = 60 + 11 * share + 16 * is_positive if confound == "age" else 60 + 27 * share
     return pd.DataFrame(
         {
-            "participant": [f"S{number}" for number in numbers],
+            "participant": [f"{prefix}{number}" for number in numbers],
             "label": np.where(is_positive, POSITIVE, NEGATIVE),
             "recording": [f"recordings/synthetic-{number}.{suffix}" for number in numbers],
             "age": age.astype(int),

@@ -31,6 +31,12 @@ def test_keys_that_a_model_does_not_read_make_no_further_runs(plan):
     assert settings(trainings, "optimizer.lr") == [0.1, 0.1, None]
 
 
+def test_lists_of_streams_can_be_swept(plan):
+    trainings = plan("-m model.streams=[rgb],[flow_x,flow_y],null")
+    assert settings(trainings, "model.streams") == ["rgb", "flow_x+flow_y", None]
+    assert trainings[1].config["model"]["streams"] == ["flow_x", "flow_y"]
+
+
 def test_the_grid_with_three_seeds_has_its_baselines_once(plan):
     trainings = plan("experiment=mcnn_grid seed=0,1,2")
     assert len(trainings) == 81 + 2
@@ -229,10 +235,10 @@ def test_a_baseline_finds_a_planted_confound(cli, confound, baseline):
 
 
 def test_a_split_by_clip_finds_a_difference_that_is_not_there_and_cv_does_not(cli):
-    cli("synth data=bsl output=people participants=40 seconds=80 effect=0 fps=10")
+    cli("synth data=bsl output=people participants=30 seconds=240 effect=0 fps=10")
     cli(
-        f"train -m {QUICK} {CLIPS} data.manifest=people/manifest.csv model=svm "
-        "model.input=pixels protocol=cv,clip_split protocol.folds=5 protocol.repeats=2"
+        f"train -m {QUICK} data=bsl data.clip_seconds=40 data.manifest=people/manifest.csv "
+        "model=shallow protocol=cv,clip_split protocol.folds=5 protocol.repeats=2"
     )
     score = {run.info.settings["protocol"]: auroc(run) for run in runs()}
     assert score["clip_split"] > 0.85

@@ -9,6 +9,7 @@ from torch import nn
 from dementia_lightning.errors import UserError
 from dementia_lightning.models import MCNN, VGG16, ResNet50
 from dementia_lightning.models.backbone import full_tag, weights_file
+from dementia_lightning.models.convolutions import speed_up
 from dementia_lightning.models.ranger import Ranger
 from dementia_lightning.models.stream import Stream
 
@@ -111,3 +112,23 @@ def test_ranger_takes_the_steps_of_torch_optimizers_also_after_resuming(weight_d
         theirs(x).square().mean().backward()
         plain.step()
         torch.testing.assert_close(list(ours.parameters()), list(theirs.parameters()))
+
+
+@pytest.mark.parametrize("size", [(4, 4), (7, 7), (5, 9), (16, 3)])
+def test_winograd_gives_the_values_and_gradients_of_the_direct_convolution(size):
+    torch.manual_seed(0)
+    direct = nn.Conv2d(256, 8, 3, padding=1, bias=False)
+    fast = speed_up(deepcopy(direct))
+    x, slope = torch.randn(16, 256, *size, requires_grad=True), torch.randn(16, 8, *size)
+    results = [
+        (y := layer(x), *torch.autograd.grad(y, [x, layer.weight], slope))
+        for layer in (fast, direct)
+    ]
+    assert "Convolution" not in results[0][0].grad_fn.name()
+    torch.testing.assert_close(*results, atol=2e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("side", [3, 4])
+def test_a_dense_convolution_gives_the_values_of_the_direct_one(side):
+    direct, x = nn.Conv2d(256, 8, 3), torch.randn(2, 256, side, side)
+    torch.testing.assert_close(speed_up(deepcopy(direct))(x), direct(x), atol=1e-4, rtol=1e-4)

@@ -76,20 +76,27 @@ def _prepare(plan: Plan, waiting: Sequence[Training], launcher: Launcher) -> Non
 def _finish(waiting: Sequence[Training], launcher: Launcher) -> None:
     """Launch until every run is done or failed, also when a job's process dies."""
     while waiting:
-        reason, details = "the job ended without a result", ""
-        try:
-            launcher.train(waiting)
-        except Exception as error:
-            if is_disk_full(error) or isinstance(error, UserError):
-                raise
-            reason, details = str(error).strip().partition("\n")[0], traceback.format_exc()
-        for training in waiting:
-            with training.lock:  # Another command may still be training it.
-                if training.status == "running" and details:
-                    training.fail(f"its process died ({reason})", details)
-        left = [training for training in waiting if training.status not in ("done", "failed")]
-        if details and len(left) == len(waiting):
-            for training in left:
-                training.fail(f"the {launcher.name} launcher could not run it ({reason})", details)
-            return
-        waiting = left
+        crash = _launch(waiting, launcher)
+        left = [t for t in waiting if t.settled_status() not in ("done", "failed")]
+        started = [training for training in left if training.status == "running"]
+        if crash and len(started) > 1:
+            for training in started:  # One may have taken the others down with it.
+                _finish([training], launcher)
+        elif crash and (started or len(left) == len(waiting)):
+            what = (
+                "its process died" if started else f"the {launcher.name} launcher could not run it"
+            )
+            reason = str(crash).strip().partition("\n")[0]
+            for training in started or left:
+                training.fail(f"{what} ({reason})", "".join(traceback.format_exception(crash)))
+        waiting = [training for training in left if training.status not in ("done", "failed")]
+
+
+def _launch(waiting: Sequence[Training], launcher: Launcher) -> Exception | None:
+    try:
+        launcher.train(waiting)
+    except Exception as error:
+        if is_disk_full(error) or isinstance(error, UserError):
+            raise
+        return error
+    return None
