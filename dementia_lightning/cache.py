@@ -1,6 +1,6 @@
 """Content-keyed, atomic, bounded storage for what is made from recordings.
 
-An entry is a folder of raw arrays and an index, at `recordings/DIGEST/KIND-KEY`. Everything made
+An entry is a folder of raw arrays and an index, at `made-from/DIGEST/KIND-KEY`. Everything made
 from one recording lies under its digest, so that it can be forgotten in one step.
 """
 
@@ -10,8 +10,8 @@ import re
 import resource
 import shutil
 import zlib
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ DEFAULT_LIMIT_GB = 100.0
 TRUNK = "trunk"
 """The kind of entry that is large and cheap to remake, and so goes first at the limit."""
 
+ENTRIES = "made-from"
 _INDEX = "index.json"
 _MAP_FROM_BYTES = 1 << 16
 
@@ -117,7 +118,7 @@ class Cache:
             settings: Plain data with all that `fill` depends on, a version of its code included.
             fill: Appends the arrays and returns JSON facts to keep with them.
         """
-        folder = self._private("recordings") / digest / f"{kind}-{fingerprint([digest, settings])}"
+        folder = self._folder(digest, kind, settings)
         with self._lock(folder):
             with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
                 return _open(folder)
@@ -131,10 +132,21 @@ class Cache:
                 raise
             return _open(folder)
 
+    @contextmanager
+    def scratch(self, digest: str) -> Iterator[Path]:
+        """A passing folder. If the process is killed, `trim` and `forget` still find it."""
+        folder = self._folder(digest, "scratch", None)
+        with self._lock(folder):
+            shutil.rmtree(folder, ignore_errors=True)
+            try:
+                yield folder
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
+
     def stored(self) -> list[Stored]:
         """Every entry, and whatever a killed process left half made."""
         found = []
-        for folder in self.root.glob("recordings/*/*-*"):
+        for folder in self.root.glob(f"{ENTRIES}/*/*-{'[0-9a-f]' * 24}"):
             with suppress(FileNotFoundError):  # Another process may be trimming.
                 size = sum(file.stat().st_size for file in folder.iterdir())
                 kind = folder.name.rpartition("-")[0]
@@ -165,6 +177,9 @@ class Cache:
             with self._lock(entry.folder), suppress(FileNotFoundError):
                 shutil.rmtree(entry.folder)
         return sum(entry.size for entry in doomed)
+
+    def _folder(self, digest: str, kind: str, settings: Any) -> Path:
+        return self._private(ENTRIES) / digest / f"{kind}-{fingerprint([digest, settings])}"
 
     def _lock(self, folder: Path) -> FileLock:
         # The kernel holds the lock, and lets go of it when its process dies.

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from dementia_lightning.cache import TRUNK, Cache
+from dementia_lightning.cache import ENTRIES, TRUNK, Cache
+from dementia_lightning.files import write_text
 
 BIG = np.arange(50_000, dtype=np.float32).reshape(100, 500)
 
@@ -85,3 +86,16 @@ def test_only_its_owner_can_look_into_the_cache(tmp_path):
     tmp_path.chmod(0o755)
     Cache(tmp_path).entry("a", "k", 1, Filler())
     assert {folder.stat().st_mode & 0o777 for folder in tmp_path.iterdir()} == {0o700}
+
+
+def test_trimming_leaves_the_users_own_files_and_forgetting_finds_scratch_files(tmp_path):
+    own = [tmp_path / top / "site1/sub-01/visit.mp4" for top in ("recordings", ENTRIES)]
+    for file in own:
+        write_text(file, "irreplaceable")
+    cache = Cache(tmp_path, limit_gb=0)
+    with cache.scratch("a") as folder:
+        pass
+    write_text(folder / "face", "as a killed process leaves it")
+    cache.forget(["a"])
+    cache.trim()
+    assert [file.exists() for file in (*own, folder)] == [True, True, False]

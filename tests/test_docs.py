@@ -52,6 +52,9 @@ def test_adding_a_model_a_data_set_a_callback_and_an_experiment(cli, tmp_path, m
     assert "Already done: 4" in cli(line)
     Path("my_model.py").write_text(Path("my_model.py").read_text() + "# Edited.\n")
     assert "Already done: 2" in cli(line)
+    grid = "# @package _global_\nhydra: {sweeper: {params: {optimiser: 'adam,sgd'}}}"
+    Path("conf/experiment/typo.yaml").write_text(grid)
+    assert 'Did you mean "optimizer"' in cli(f"{line} experiment=typo", status=1)
     Path("conf/experiment/typo.yaml").write_text("seed: 1")
     assert "must start with" in cli(f"{line} experiment=typo", status=1)
     Path("conf/experiment/typo.yaml").write_text("# @package _global_\nmodel: {bakbone: resnet34}")

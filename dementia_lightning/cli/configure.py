@@ -62,6 +62,14 @@ class Variant:
             plain: Any = OmegaConf.to_container(self.config, resolve=True)
         except OmegaConfBaseException as error:
             raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
+        defaults = flattened(OmegaConf.masked_copy(self.composed, [str(k) for k in plain]))
+        refuse(
+            [
+                f'{key} cannot be "{value}". Give true or false.'
+                for key, value in flattened(plain).items()
+                if isinstance(defaults.get(key), bool) and not isinstance(value, bool)
+            ]
+        )
         for key in PATHS:
             group, _, name = key.rpartition(".")
             node = plain.get(group) if group else plain
@@ -121,7 +129,9 @@ class Request:
     def configs(self) -> list[Config]:
         """Every configuration of a command whose keys are all in its YAML files."""
         variants = self.variants()
-        known = {key for v in variants for key in flattened(v.composed)}
+        known = {key for v in variants for key in [*flattened(v.composed), *v.choices]}
+        if self.command in _HAVE_GROUPS:
+            known |= {override.key for override in self.line.overrides if "+" in override.prefix}
         self.refuse_unknown({key for key in known if not key.startswith("hydra")})
         return [variant.resolved() for variant in variants]
 
@@ -137,14 +147,13 @@ class Request:
         return self.configs()[0]
 
     def refuse_unknown(self, known: Collection[str]) -> None:
-        """Refuse typed keys that nothing would read, unless `+` adds them."""
-        groups = [p.name for f in self.folders for p in f.iterdir() if self._is_group(p.name)]
+        """Refuse typed keys that nothing would read."""
         refuse(
             [
                 f"Nothing in this {self.command} command reads {o.key}. "
-                + suggestion(o.key, sorted({*known, *groups}))
+                + suggestion(o.key, sorted(known))
                 for o in self.line.overrides
-                if not (o.key in known or o.key in groups or "+" in o.prefix)
+                if o.key not in known
                 and not o.key.startswith(("hydra.", "hydra/", "data.columns."))
             ]
         )
@@ -178,10 +187,14 @@ class Request:
 
     def _check_option(self, override: Override) -> None:
         group, value = override.key, override.values[0]
+        if group in ("hydra.run.dir", "hydra.sweep.dir", "hydra.sweep.subdir"):
+            raise UserError(f"{group} does not place results here. Give output=FOLDER.")
         if group == "hydra/launcher" and value not in _LAUNCHERS:
             raise UserError(f'There is no launcher "{value}". {suggestion(str(value), _LAUNCHERS)}')
         if not self._is_group(group) or override.prefix == "~":
             return
+        if isinstance(value, list) and group != "callbacks":
+            raise UserError(f"A run has one {group}. To sweep several, write -m {group}=a,b.")
         for name in value if isinstance(value, list) else [value]:
             files = [f for d in self.folders if (f := d / group / f"{name}.yaml").is_file()]
             if not files:

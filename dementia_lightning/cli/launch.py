@@ -61,6 +61,7 @@ class Launcher:
             [f"hydra.sweep.dir={quoted(str(folder / '.launcher'))}", "hydra.sweep.subdir=."],
         )
         self._is_local = self.name in ("joblib", "submitit_local")
+        self.is_cluster = self.name in ("submitit_slurm", "ray")
         self._gpus = _gpus() if self.name != "basic" else []
         settings = self._config.hydra.launcher
         self.jobs = len(self._gpus) or min(cores(), max(2, cores() // _CORES_PER_JOB))

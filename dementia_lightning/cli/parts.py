@@ -1,7 +1,7 @@
 """A configuration's nodes as objects, for the parts that need no torch."""
 
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
@@ -54,10 +54,17 @@ def cache_of(config: Config) -> Cache:
     return Cache(config["cache_dir"], config["cache_limit_gb"])
 
 
-def cohort_of(config: Config, *, labelled: bool) -> Cohort:
-    """The manifest that the `data` node names."""
-    data = config["data"]
-    return read_manifest(**{k: data[k] for k in MANIFEST_KEYS if k in data}, labelled=labelled)
+def cohort_of(config: Config, **options: Any) -> Cohort:
+    """Everyone that a configuration names: its manifest, and any external one."""
+    data, protocol = config["data"], config.get("protocol", {})
+    arguments = {key: data[key] for key in MANIFEST_KEYS if key in data} | options
+    cohort = read_manifest(**arguments)
+    if protocol.get("manifest") is None:
+        return cohort
+    more = read_manifest(**arguments | {key: protocol[key] for key in ("manifest", "root")})
+    return replace(
+        cohort, recordings=cohort.recordings + more.recordings, notes=cohort.notes + more.notes
+    )
 
 
 def extractor_of(config: Config) -> Extractor:

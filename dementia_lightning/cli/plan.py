@@ -16,7 +16,7 @@ from dementia_lightning.cli.configure import Config, Request, Variant, flattened
 from dementia_lightning.cli.jobs import Training
 from dementia_lightning.cli.overrides import PATHS, Override
 from dementia_lightning.cli.pruning import prune
-from dementia_lightning.errors import UserError, refuse, require_number
+from dementia_lightning.errors import UserError, require_number
 from dementia_lightning.experiment.study import Study
 from dementia_lightning.files import checksum, fingerprint
 from dementia_lightning.models.baselines import Baseline
@@ -33,7 +33,7 @@ _IN_THE_NAME = (
     "optimizer",
 )
 _NO_PART_OF_A_RESULT = re.compile(
-    r"baselines|cache_limit_gb|debug|protocol\.site|logger(\..*)?|(.*\.)?(_.*|fused)"
+    r"baselines|cache_limit_gb|debug|protocol\.site|logger(\..*)?|_.*|optimizer\.fused"
     r"|data\.(columns.*|\w+_label|num_workers|flow_device)"  # The data hash has the first two.
     r"|trainer\.(accelerator|devices|profiler|log_every_n_steps|enable_(progress_bar|model_summary))"
 )
@@ -103,7 +103,8 @@ class Plan:
         _check(config)
         if (key := study_key(config)) not in self._studies:
             self._studies[key] = study_of(config)
-            self.notes += self._studies[key].data.cohort.notes
+            data = self._studies[key].data
+            self.notes += [*data.cohort.notes, *(data.external.notes if data.external else ())]
         study, model = self._studies[key], named(config["model"]["_target_"])
         if model.__name__ == "Demographics" and not _has_demographics(study):
             raise UserError("model=demographics needs an age or a sex column in the manifest.")
@@ -112,7 +113,9 @@ class Plan:
         if is_baseline := issubclass(model, Baseline):
             # They do not see the samples, so one run serves every way of making those.
             settings = {
-                key: value for key, value in settings.items() if not key.startswith("data.")
+                k: v
+                for k, v in settings.items()
+                if k == "data.balance" or not k.startswith("data.")
             }
         info = RunInfo(
             settings=settings,
@@ -127,7 +130,7 @@ class Plan:
             fits=study.protocol.fits,
             versions=self._versions,
         )
-        identity = [settings, sorted(_targets(config)), info.comparable, info.debug]
+        identity = [settings, info.comparable, info.debug]
         words = [str(settings[key]) for key in _IN_THE_NAME if key in settings]
         words += [f"seed{settings['seed']}"] if settings.get("seed") else []
         words += ["debug"] * info.debug + [
@@ -143,9 +146,9 @@ def _has_demographics(study: Study) -> bool:
 
 def _check(config: Config) -> None:
     require_number("seed", config.get("seed", 0), 0, whole=True)
-    switches = [key for key in ("debug", "baselines", "reuse_trunk") if key in config]
-    refuse([f"{key} is true or false." for key in switches if not isinstance(config[key], bool)])
     trainer = config.get("trainer", {})
+    if "max_steps" not in trainer or "T_max" in config.get("scheduler", {}):
+        require_number("trainer.max_epochs", trainer.get("max_epochs", 1), 1, whole=True)
     devices = trainer.get("devices", 1)
     if (
         (len(devices) if isinstance(devices, list) else devices) != 1
@@ -165,7 +168,7 @@ def _settings(config: Config, choices: dict[str, Any]) -> dict[str, Any]:
     flat = {group: choices.get(group, "none") for group in _GROUPS if group in config}
     for key, value in flattened(config).items():
         if not (isinstance(value, dict) or key in PATHS or _NO_PART_OF_A_RESULT.fullmatch(key)):
-            flat[key] = value
+            flat[key.replace("._target_", ".class")] = value
     flat["version"] = __version__
     if sources := sorted(_own_sources(config)):
         flat["code"] = fingerprint(sources)[:10]  # An edited model must not reuse an old result.

@@ -43,10 +43,12 @@ def prune(variant: Variant, request: Request) -> set[str]:
     if config.trainer.pop("fast_dev_run", False):
         config.debug = True
     if config.debug or config.trainer.get("max_epochs") is None:
-        config.trainer.max_epochs = 1 if config.debug else model.epochs
+        unlimited = "max_steps" in config.trainer
+        config.trainer.max_epochs = 1 if config.debug else -1 if unlimited else model.epochs
 
-    known = {*_FOR_ANY_MODEL, *_yaml_keys(CONF / "train.yaml"), *_yaml_keys(CONF / "cached.yaml")}
-    refuse([_typo(key, known) for key in map(str, config) if _is_stray(key, known, variant, typed)])
+    known = {*variant.choices, *_yaml_keys(CONF / "train.yaml"), *_yaml_keys(CONF / "cached.yaml")}
+    meant = known | {key.partition(".")[0] for key in typed}
+    refuse([_typo(k, known) for k in map(str, config) if k not in meant and not k.startswith("_")])
     for group in (*_GROUPS, "trainer"):
         node = config.get(group) or {}
         accepted = _TRAINER if group == "trainer" else _accepted(node)
@@ -61,18 +63,15 @@ def prune(variant: Variant, request: Request) -> set[str]:
     if issubclass(model, ClosedForm):
         unread += _OF_GRADIENTS
         config.data.pop("batch_size", None)
+    elif config.model.get("input") == "measures":
+        unread.append("augment")
     for group in unread:
         config.pop(group, None)
     known = {key for key in known if key.partition(".")[0] not in unread}
     composed = set(flattened(variant.composed))
+    added = {key for key, prefix in typed.items() if "+" in prefix}
     kept = set(flattened(config))
-    return {*known, *_FOR_ANY_MODEL, *_nested_arguments(config), *(kept & composed)}
-
-
-def _is_stray(key: str, known: set[str], variant: Variant, typed: dict[str, str]) -> bool:
-    """Whether a top-level key comes from a YAML file and means nothing."""
-    from_yaml = key in variant.composed and key not in variant.choices
-    return from_yaml and not key.startswith("_") and key not in known and key not in typed
+    return {*known, *_FOR_ANY_MODEL, *_nested_arguments(config), *(kept & (composed | added))}
 
 
 def _typo(key: str, known: set[str]) -> str:

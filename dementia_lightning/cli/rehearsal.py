@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 
@@ -20,8 +21,11 @@ from dementia_lightning.models.views import Views
 from dementia_lightning.progress import say
 
 
-def forecast(plan: Plan, waiting: Sequence[Training]) -> None:
-    """From each cohort's first recording, try every run and say what a long sweep will cost."""
+def forecast(plan: Plan, waiting: Sequence[Training], *, here: bool) -> None:
+    """From each cohort's first recording, try every run and say what a long sweep will cost.
+
+    Unless the runs train `here`, this machine need not have the accelerator that they ask for.
+    """
     estimate, by_data = Estimate(), dict[CohortDataModule, list[Training]]()
     for training in waiting:
         by_data.setdefault(plan.study(training).data, []).append(training)
@@ -41,7 +45,7 @@ def forecast(plan: Plan, waiting: Sequence[Training]) -> None:
             estimate.bytes += samples * share * data.extractor.bytes_per_sample()
         views = view_shapes(view_columns(first, categories_of(recordings_table(first))))
         for training in trainings:
-            if model := _build(training, data, views):
+            if model := _build(training, data, views, here=here):
                 config, fits = training.config, training.info.fits
                 reuse = config.get("reuse_trunk", True) and not data.augment
                 epochs = config.get("trainer", {}).get("max_epochs", 1)
@@ -55,13 +59,17 @@ def rehearse(plan: Plan, waiting: Sequence[Training]) -> None:
     for training in waiting:
         data = plan.study(training).data
         if len({frozenset(samples.arrays) for samples in data.prepared.samples}) > 1:
-            _build(training, data, data.views)
+            _build(training, data, data.views, here=False)
 
 
-def _build(training: Training, data: CohortDataModule, views: Views) -> Classifier | None:
+def _build(
+    training: Training, data: CohortDataModule, views: Views, *, here: bool
+) -> Classifier | None:
     """The run's model, or `None` if its own code fails, which its job will record."""
     try:
         recipe = recipe_of(training.config)
+        if not here:
+            recipe = replace(recipe, trainer={**recipe.trainer, "accelerator": "cpu", "devices": 1})
         callbacks = recipe.callbacks()
         try:
             model = recipe.model(views)

@@ -27,7 +27,7 @@ from dementia_lightning.cohort.rows import (
     refuse_briefly,
 )
 from dementia_lightning.cohort.sheets import folded
-from dementia_lightning.errors import UserError, require_choice
+from dementia_lightning.errors import UserError, require_choice, suggestion
 
 __all__ = ["COLUMNS", "VISITS", "read_manifest", "refuse_duplicates"]
 
@@ -43,6 +43,7 @@ def read_manifest(
     negative_label: Labels | None = None,
     visits: str = "all",
     labelled: bool = True,
+    only: str | None = None,
 ) -> Cohort:
     """Read a CSV or XLSX file with one row per recording.
 
@@ -54,6 +55,7 @@ def read_manifest(
         negative_label: Those of class 0. Once it is given, rows of neither class are left out.
         visits: Which of each participant's visits to use: `all`, `first` or `last`.
         labelled: If false, only `recording` is needed, and labels neither fail nor drop a row.
+        only: A participant, to read nobody else's rows.
 
     Raises:
         UserError: With every problem, each naming its rows and the remedy.
@@ -69,6 +71,11 @@ def read_manifest(
     findings = Findings(path.name)
     required = ["participant", "label", "recording"] if labelled else ["recording"]
     rows = read_rows(path, columns or {}, required + ["visit"] * (visits != "all"), findings)
+    if only is not None:
+        ids = sorted({row["participant"] for row in rows})
+        rows = [row for row in rows if cells.id_key(row["participant"]) == cells.id_key(only)]
+        if not rows:
+            raise UserError(f'{path.name} has no participant "{only}". {suggestion(only, ids)}')
     if labelled:
         check_ids(rows, findings)
     if visits != "all":

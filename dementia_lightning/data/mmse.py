@@ -29,6 +29,10 @@ class MMSEDataModule(CohortDataModule):
         super().__init__(manifest, **settings)
         self.positive_segments = positive_segments
 
+    def shorten(self) -> None:
+        super().shorten()
+        self.positive_segments = None
+
     @cached_property
     def served(self) -> Prepared:
         if self.positive_segments is None:

@@ -140,6 +140,10 @@ class CohortDataModule(LightningDataModule):
         """The shape of a sample in each view: what a model is built from."""
         return view_shapes(self.columns)
 
+    def shorten(self) -> None:
+        """Make only a few samples of each recording, for `debug=true`."""
+        self.extractor = self.extractor.brief()
+
     def rows(self, split: str) -> pd.DataFrame:
         """The samples of one of the fold's splits, in the order in which they are scored."""
         return self.samples[self.fold.splits[split] & self.samples["scored"]]

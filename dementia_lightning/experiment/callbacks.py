@@ -17,11 +17,14 @@ class StopAtBest(EarlyStopping):
 
     _best_weights: Mapping[str, Any] = {}
 
-    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        super().on_validation_end(trainer, pl_module)
-        if not trainer.sanity_checking and self.wait_count == 0:
-            trained = ((name, p) for name, p in pl_module.named_parameters() if p.requires_grad)
-            self._best_weights = {name: p.detach().clone() for name, p in trained}
+    def _run_early_stopping_check(self, trainer: Trainer) -> None:
+        before = self.best_score
+        super()._run_early_stopping_check(trainer)
+        if self.best_score != before:
+            weights = trainer.lightning_module.named_parameters()
+            self._best_weights = {
+                name: p.detach().clone() for name, p in weights if p.requires_grad
+            }
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         pl_module.load_state_dict(self._best_weights, strict=False)

@@ -39,7 +39,7 @@ class Estimate:
     ) -> None:
         """Add a run's pretrained networks, which are all that costs, and its checkpoints."""
         self.bytes += 4 * fits * sum(p.numel() for p in model.parameters() if p.requires_grad)
-        passes = samples * fits * epochs * _TRAINING_SHARE
+        passes = samples * fits * max(epochs, 1) * _TRAINING_SHARE
         for stream in model.all_streams():
             key = stream.view, str(views[stream.view]), str(stream.trunk.identity)
             trunk, tail, kept = _costs(stream, views)

@@ -1,7 +1,8 @@
 """Scoring new recordings with a run's fold models."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +18,15 @@ from dementia_lightning.data.module import view_columns
 from dementia_lightning.errors import UserError, require_number
 from dementia_lightning.evaluation.votes import decide
 from dementia_lightning.experiment.ensemble import Ensemble, own_models
-from dementia_lightning.experiment.preprocessing import extractor_of
+from dementia_lightning.experiment.preprocessing import extractor_of, unmeasured
 from dementia_lightning.features.preparation import Prepared, attempt_each
 from dementia_lightning.features.samples import Samples
 from dementia_lightning.features.tables import measures_table, samples_table
 from dementia_lightning.files import write_csv, write_text
 from dementia_lightning.reporting.pictures import Picture, heated, view_picture
 from dementia_lightning.reporting.prediction_page import MOST_EXPLAINED, prediction_page
-from dementia_lightning.runs.folder import Run
+from dementia_lightning.reporting.wording import listed
+from dementia_lightning.runs.folder import Run, check_output
 from dementia_lightning.runs.sweep import find_run
 
 OK = "ok"
@@ -72,10 +74,12 @@ def predict(
         **options: `subject`, `mirrored`, `start`, `end` and `fps`, as in a manifest.
     """
     found, cache = find_run(run), cache or Cache()
-    if output is not None and (Path(output) / "folds.csv").exists():
-        raise UserError(
-            f"{output} is a run, with a predictions.csv of its own. Choose another output."
-        )
+    if output is not None:
+        headers = {
+            "predictions.csv": ",".join(_COLUMNS),
+            "samples.csv": "participant,recording,sample,time",
+        }
+        check_output(Path(output).expanduser(), headers, Path(input).expanduser())
     recordings = read_input(Path(input).expanduser(), options, root, columns)
     extractor = extractor_of(found.info.preprocessing)
     min_usable = extractor.min_usable if min_usable is None else min_usable
@@ -83,8 +87,9 @@ def predict(
     with own_models(found):
         ensemble = Ensemble(found)
         made = attempt_each(extractor.samples, recordings, cache, "Preparing")
+    doubt = partial(_doubt, found.info.preprocessing, ensemble.reads, min_usable)
     table = pd.DataFrame(
-        [_row(*pair, ensemble.reads, min_usable) for pair in zip(recordings, made, strict=True)],
+        [_row(*pair, doubt) for pair in zip(recordings, made, strict=True)],
         columns=_COLUMNS,
     ).astype({"decision": object, "samples": "Int64"})
     good = table.index[table["status"] == OK]
@@ -123,21 +128,40 @@ def caveat(run: Run) -> str:
 
 
 def _row(
-    recording: Recording, made: Samples | UserError, reads: Sequence[str], min_usable: float
+    recording: Recording, made: Samples | UserError, doubt: Callable[..., str | None]
 ) -> dict[str, Any]:
     row = {"recording": recording.name, "participant": recording.participant}
     if isinstance(made, UserError):
         return row | {"status": str(made)}
-    usable, status = made.summary.usable, OK
+    status = doubt(recording, made) or OK
+    return row | {"status": status, "usable": made.summary.usable, "samples": len(made)}
+
+
+def _doubt(
+    preprocessing: Mapping[str, Any],
+    reads: Sequence[str],
+    min_usable: float,
+    recording: Recording,
+    made: Samples,
+) -> str | None:
+    """Why a recording is too unlike the cohort's to be scored, if it is."""
     known = {*made.arrays, "metadata", *["demographics"] * bool(recording.age or recording.sex)}
     if lacking := [view for view in reads if view not in known]:
-        status = f'the model reads the view "{lacking[0]}", which this recording cannot give.'
-    elif usable < min_usable:
-        status = (
+        return f'the model reads the view "{lacking[0]}", which this recording cannot give.'
+    if (usable := made.summary.usable) < min_usable:
+        return (
             f"the participant could be measured in only {usable:.0%} of it, and min_usable is "
             f"{min_usable:.0%}. Set `start` and `end` to the part that shows them."
         )
-    return row | {"status": status, "usable": usable, "samples": len(made)}
+    needed = preprocessing["seconds_needed"]
+    if (seconds := made.summary.footage.seconds or needed) < needed:
+        return f"it lasts {seconds:g} s, and this model needs at least {needed:g} s."
+    lacking = [name for name in unmeasured(made) if name in preprocessing["always_measured"]]
+    if lacking and "measures" in reads:
+        return (
+            f"it lacks {listed(lacking)}, which the model reads and every training recording had."
+        )
+    return None
 
 
 def _evidence(

@@ -4,16 +4,20 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from dementia_lightning.data.module import CohortDataModule
 from dementia_lightning.errors import UserError
-from dementia_lightning.features.samples import Extractor
+from dementia_lightning.features.samples import Extractor, Samples
 from dementia_lightning.features.tables import measures_table
 from dementia_lightning.naming import class_named, name_of
 
 
 def describe(data: CohortDataModule) -> dict[str, Any]:
     """All that is needed to give a new recording the views that this cohort got."""
-    extractor = data.prepared.extractor
+    extractor, everyone = data.prepared.extractor, data.prepared.samples
+    unseen = {name for samples in everyone for name in unmeasured(samples)}
+    lengths = [s.summary.footage.seconds for s in everyone if s.summary.footage.seconds]
     return {
         "extractor": name_of(type(extractor)),
         "version": extractor.version,
@@ -21,7 +25,17 @@ def describe(data: CohortDataModule) -> dict[str, Any]:
         "arguments": {k: v for k, v in asdict(extractor).items() if k != "flow_device"},
         "categories": data.categories,
         "quartiles": _quartiles(data),
+        "always_measured": [name for name in everyone[0].summary.measures if name not in unseen],
+        "seconds_needed": extractor.seconds_needed(min(lengths, default=0.0)),
     }
+
+
+def unmeasured(samples: Samples) -> list[str]:
+    """The measures that none of a recording's samples has."""
+    columns = zip(
+        samples.summary.measures, samples.arrays.get("measures", np.empty(0)).T, strict=False
+    )
+    return [name for name, values in columns if np.isnan(values).all()]
 
 
 def _quartiles(data: CohortDataModule) -> dict[str, list[list[float]]]:

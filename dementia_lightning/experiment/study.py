@@ -2,9 +2,11 @@
 
 from dataclasses import asdict, replace
 
+from dementia_lightning.cohort.cells import label_key
 from dementia_lightning.cohort.records import Cohort
 from dementia_lightning.cohort.splits import ClipSplit, Protocol
 from dementia_lightning.data.module import CohortDataModule
+from dementia_lightning.errors import UserError
 from dementia_lightning.features.samples import reading
 from dementia_lightning.files import fingerprint
 from dementia_lightning.naming import name_of
@@ -21,8 +23,10 @@ class Study:
     def __init__(self, data: CohortDataModule, protocol: Protocol, *, debug: bool = False) -> None:
         self.data, self.protocol = data, protocol.brief() if debug else protocol
         data.cohort, data.external = protocol.divide(data.cohort, data.read)
+        if data.external and data.read.keywords["negative_label"] is None:
+            _require_same_controls(data.cohort, data.external)
         if debug:
-            data.extractor = data.extractor.brief()
+            data.shorten()
             data.cohort, data.external = _few(data.cohort), data.external and _few(data.external)
         self.protocol.check(data.cohort)
 
@@ -52,6 +56,15 @@ class Study:
         protocol = {k: v for k, v in asdict(self.protocol).items() if k not in not_of_folds}
         samples = asdict(self.data.extractor) if isinstance(self.protocol, ClipSplit) else None
         return fingerprint([self.data_hash, name_of(type(self.protocol)), protocol, samples])
+
+
+def _require_same_controls(cohort: Cohort, external: Cohort) -> None:
+    ours, theirs = cohort.negative_label, external.negative_label
+    if label_key(ours) != label_key(theirs):
+        raise UserError(
+            f'The negative label is "{ours}" in the cohort and "{theirs}" in the external one. If '
+            f"they mean the same, set data.negative_label=[{ours},{theirs}]."
+        )
 
 
 def _few(cohort: Cohort) -> Cohort:

@@ -30,6 +30,7 @@ from dementia_lightning.experiment.study import Study
 from dementia_lightning.features import tables
 from dementia_lightning.files import replacing
 from dementia_lightning.models.classifier import Classifier
+from dementia_lightning.models.closed_form import ClosedForm
 from dementia_lightning.models.views import Views
 from dementia_lightning.runs.folder import Run, Table
 
@@ -67,6 +68,8 @@ class Recipe:
     ) -> Trainer:
         """A quiet Trainer on one device."""
         given = {name: value for name, value in self.trainer.items() if value is not None}
+        if isinstance(model, ClosedForm):
+            given["accelerator"] = "cpu"
         on_cuda = given.get("accelerator", "auto") != "cpu" and torch.cuda.is_available()
         defaults: dict[str, Any] = {
             "devices": 1,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 from dementia_lightning.cache import Cache, Entry, EntryWriter
@@ -67,6 +68,10 @@ def attempt_each(
             return work(recording.source, cache, cores() // workers)
         except UserError as error:
             return UserError(str(error))  # Without its traceback, which holds on to frames.
+        except OSError as error:
+            if not Path(str(error.filename)).is_relative_to(recording.source.path):
+                raise
+            return UserError(f"it cannot be read ({error.strerror}).")
 
     results = thread_map(attempt, recordings, workers, ahead=len(recordings))
     return list(progress(results, what, total=len(recordings), unit="recording"))

@@ -1,8 +1,8 @@
 """A quick look at a recording, and what preparing all of it would cost."""
 
-import tempfile
 import time
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -57,8 +57,7 @@ class Preview:
 
 def preview(extractor: Extractor, source: Source, cache: Cache, threads: int) -> Preview:
     """Prepare part of a video, or all of anything quicker. Nothing is kept, so the time is true."""
-    cache.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=cache.root) as folder:
+    with cache.scratch(cache.digest(source.path)) as folder:
         scratch, start = _Scratch(folder), time.perf_counter()
         if isinstance(extractor, FaceSegments):
             found, share = _faces(extractor, source, scratch)
@@ -70,8 +69,8 @@ def preview(extractor: Extractor, source: Source, cache: Cache, threads: int) ->
 
 
 class _Scratch(Cache):
-    def digest(self, path: Any) -> str:
-        return "preview"  # It holds one recording, so there is no need to read the file through.
+    def digest(self, path: Path) -> str:
+        return "preview"  # It holds one recording, so there is no need to read the file again.
 
 
 def _of(samples: Samples) -> Preview:

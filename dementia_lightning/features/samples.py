@@ -117,6 +117,10 @@ class Extractor(ABC):
         """This extractor set to make only a few samples, quickly, for `debug=true`."""
         return self
 
+    def seconds_needed(self, shortest: float) -> float:
+        """The length under which a new recording gets no score, given the cohort's shortest."""
+        return 0.0
+
     def bytes_per_sample(self) -> int:
         """Roughly what a sample takes in the cache."""
         return 0

@@ -124,6 +124,9 @@ class SigningClips(Extractor):
     def brief(self) -> Self:
         return replace(self, first_seconds=_BRIEF_SECONDS)
 
+    def seconds_needed(self, shortest: float) -> float:
+        return min(shortest, self.time_axis or self.clip_seconds) / 2
+
     def bytes_per_sample(self) -> int:
         return 3 * 3 * images.SIZE**2
 

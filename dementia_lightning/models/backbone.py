@@ -20,7 +20,7 @@ PAPER_TAGS = {name: f"{name}.tv_in1k" for name in ("resnet18", "resnet34", "resn
 
 def full_tag(name: str) -> str:
     """A timm name with the tag of its weights."""
-    name = PAPER_TAGS.get(name, str(name))
+    name = PAPER_TAGS.get(str(name), str(name))
     known = timm.list_pretrained()
     if name in known:
         return name

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal
 
 import torch
 from lightning import LightningModule
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import ReduceLROnPlateau
@@ -142,6 +142,14 @@ class Classifier(LightningModule):
         metrics = {f"{split}_loss": loss, f"{split}_accuracy": accuracy}
         self.log_dict(metrics, on_step=False, on_epoch=True, batch_size=len(label))
         return loss
+
+
+def undecided(features: int) -> nn.Linear:
+    """An output layer at even odds. A small cohort's few steps would leave a random one noisy."""
+    layer = nn.Linear(features, 1)
+    nn.init.zeros_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return layer
 
 
 def load_model(path: str | Path) -> Classifier:

@@ -39,7 +39,7 @@ class WinogradConv2d(nn.Conv2d):
 
 
 class DenseConv2d(nn.Conv2d):
-    """An unpadded convolution that is a matrix product when it covers its input, as in VGG's fc1."""
+    """An unpadded convolution: a matrix product if it covers its input, as VGG's fc1 does."""
 
     def forward(self, input: Tensor) -> Tensor:
         if input.shape[2:] != self.kernel_size:

@@ -7,7 +7,12 @@ from torch import Tensor, nn
 
 from dementia_lightning.errors import UserError
 from dementia_lightning.models.batchnorm import estimate_statistics
-from dementia_lightning.models.classifier import Classifier, OptimizerFactory, SchedulerFactory
+from dementia_lightning.models.classifier import (
+    Classifier,
+    OptimizerFactory,
+    SchedulerFactory,
+    undecided,
+)
 from dementia_lightning.models.stream import Activation, Finetune, Scope, Stream
 from dementia_lightning.models.views import Batch, Batches, Views, image_view, image_views
 
@@ -47,10 +52,7 @@ class MCNN(Classifier):
         self.hparams["backbone"] = self.all_streams()[0].tag
         features = sum(stream.features for stream in self.all_streams())
         self.norm = nn.BatchNorm1d(features)
-        self.classify = nn.Linear(features, 1)
-        # Thousands of random weights would start with more noise than a few epochs remove.
-        nn.init.zeros_(self.classify.weight)
-        nn.init.zeros_(self.classify.bias)
+        self.classify = undecided(features)
 
     def setup(self, stage: str) -> None:
         data = getattr(self.trainer, "datamodule", None)

@@ -2,7 +2,12 @@
 
 from torch import Tensor, nn
 
-from dementia_lightning.models.classifier import Classifier, OptimizerFactory, SchedulerFactory
+from dementia_lightning.models.classifier import (
+    Classifier,
+    OptimizerFactory,
+    SchedulerFactory,
+    undecided,
+)
 from dementia_lightning.models.vector import Input, Standardise, input_view
 from dementia_lightning.models.views import Batch, Batches, Views
 
@@ -21,7 +26,7 @@ class Shallow(Classifier):
         super().__init__([view], optimizer, scheduler)
         self.standardise = Standardise(views, view)
         self.layers = nn.Sequential(
-            nn.Linear(self.standardise.features, 80), nn.ReLU(), nn.Linear(80, 1)
+            nn.Linear(self.standardise.features, 80), nn.ReLU(), undecided(80)
         )
 
     def adapt(self, batches: Batches) -> None:

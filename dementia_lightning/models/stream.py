@@ -19,6 +19,7 @@ Scope = Literal["tail", "all"]
 ACTIVATIONS = {"relu": nn.ReLU, "swish": nn.SiLU, "mish": nn.Mish}
 _FLOW_GAIN = 112.0
 """Input units per image width of flow: one pixel at 224 is half a standard deviation of RGB."""
+_SMALL_IMAGE = 128
 _HALF_MAX = torch.finfo(torch.float16).max
 
 
@@ -109,6 +110,10 @@ class Stream(nn.Module):
         else:
             frozen, trained = (network, nn.Identity())[:: 1 if self.is_frozen else -1]
         frozen, self.tail = _sharing_weights(frozen), deepcopy(trained).train()
+        # On the last block's tiny maps in a small image, channels first is the faster layout.
+        self.is_small = finetune == "last_block" and shape[-1] < _SMALL_IMAGE
+        if self.is_small:
+            self.tail.to(memory_format=torch.contiguous_format)
 
         if activation != "relu":
             parts = [self.tail, frozen] if activation_scope == "all" else [self.tail]
@@ -144,7 +149,7 @@ class Stream(nn.Module):
             features = kept.movedim(-1, 1).to(self.trunk.normalise.mean.dtype)
         else:
             features = self.trunk.normalise(batch[self.view])
-        pooled: Tensor = self.tail(features)
+        pooled: Tensor = self.tail(features.contiguous() if self.is_small else features)
         return pooled
 
 

@@ -65,5 +65,5 @@ class Standardise(nn.Module):
         return scaled.nan_to_num().clamp(-_LARGEST_Z, _LARGEST_Z)
 
     def _flat(self, batch: Batch) -> Tensor:
-        values = batch[self.view].float()
+        values = batch[self.view].to(self.mean.dtype)
         return F.adaptive_avg_pool2d(values, self.side).flatten(1) if self.side else values

@@ -62,7 +62,8 @@ def _by_label(recordings: pd.DataFrame, names: dict[int, str]) -> Section:
 
 
 def _recordings(recordings: pd.DataFrame, names: dict[int, str]) -> Section:
-    named = recordings.assign(label=recordings["label"].map(names)).dropna(axis=1, how="all")
+    named = recordings.assign(label=recordings["label"].map(names))
+    named = named.loc[:, (named.notna() & named.ne("")).any()]
     note = (
         f"A long video's usable share and samples are estimated from {SEGMENTS} evenly spread "
         f"segments of a face, or from the middle {SIGNING_SECONDS} s of signing."

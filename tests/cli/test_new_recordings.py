@@ -78,10 +78,12 @@ def test_one_bad_file_in_a_folder_costs_only_its_own_score(cli, sweeps, faces):
     Path("new/visit 2").mkdir(parents=True)
     good = shutil.copy(next(faces.parent.rglob("*.mp4")), "new/visit 2/=good.mp4")
     Path("new/bad.mp4").write_bytes(Path(good).read_bytes()[:2000])
+    Path("new/link.mp4").symlink_to("nowhere")
     Path("new/notes.txt").write_text("seen on Tuesday")
     assert "bad.mp4 has no score" in cli(f"predict run={sweeps}/mmse input=new", status=1)
-    assert results()["score"].notna().to_dict() == {"bad.mp4": False, "visit 2/=good.mp4": True}
-    assert results()["decision"].iloc[1] in ("MCI", "normal")
+    assert results()["score"].notna().tolist() == [False, False, True]
+    assert results().index.tolist() == ["bad.mp4", "link.mp4", "visit 2/=good.mp4"]
+    assert results()["decision"].iloc[2] in ("MCI", "normal")
     page = Path("scores/predictions.html").read_text()
     assert [view in page for view in ("rgb at", "flow_x at", "flow_y at")] == [True] * 3
 
@@ -93,7 +95,12 @@ def test_a_recording_in_which_too_little_is_seen_gets_no_score(cli, sweeps, sign
     line = f"predict run={sweeps}/bsl input=mostly-hidden.csv"
     assert "could be measured in only" in cli(line, status=1)
     assert results()[["score", "decision"]].isna().all(axis=None)
-    cli(f"{line} end=3")
+    assert "needs at least 5 s" in cli(f"{line} end=3", status=1)
+    keypoints.drop(columns=keypoints.filter(regex="lip|brow|tip")).to_csv(
+        "faceless.csv", index=False
+    )
+    assert "it lacks d1, d2 and d3" in cli(f"{line} input=faceless.csv end=6", status=1)
+    cli(f"{line} end=6")
     assert "Measures beside the training cohort" in Path("scores/predictions.html").read_text()
 
 
@@ -102,6 +109,10 @@ def test_predict_and_export_overwrite_no_result(cli, sweeps, signers):
     target = next(Path("sweep").glob("svm-*"))
     assert "is a run" in cli(f"predict run=sweep input={signers} output={target}", status=1)
     assert "holds something else" in cli(f"export run=sweep output={target}", status=1)
+    sheet = edited(signers, "recordings.csv", list)
+    assert "would be overwritten" in cli(
+        f"prepare data=bsl data.manifest={sheet} output=.", status=1
+    )
     (target / "fold-1/model.ckpt").unlink()
     assert "1 of its 2 fold models" in cli(f"predict run={target} input={signers}", status=1)
 

@@ -13,6 +13,7 @@ import pandas as pd
 import psutil
 import pytest
 
+from dementia_lightning.cache import ENTRIES
 from tests.commands import (
     CLIPS,
     PROGRAM,
@@ -141,9 +142,10 @@ def test_forgetting_a_participant_removes_all_of_theirs_and_nothing_else(cli, si
     cli(f"prepare data=bsl {where}")
     row = pd.read_csv(signers).iloc[3]
     before, theirs = set(cache.stored()), cache.digest(signers.parent / row["recording"])
-    assert "11 recordings" in cli(f"cache forget={row['participant']} {where}")
+    gone = edited(signers, "gone.csv", lambda rows: [{**rows[0], "recording": "x.csv"}, *rows[1:]])
+    assert "11 recordings" in cli(f"cache forget={row['participant']} {where} data.manifest={gone}")
     assert {entry.folder.parent.name for entry in before - set(cache.stored())} == {theirs}
-    assert not list(cache.root.glob(f"recordings/{theirs}/*"))
+    assert not list(cache.root.glob(f"*/{theirs}/*"))
     assert "0 recordings" in cli(f"cache trim=true cache_limit_gb=0 cache_dir={cache.root}")
     assert pd.read_csv("tidy/measures.csv")[["d1", "active"]].count().tolist() == [24, 24]
 
@@ -216,7 +218,7 @@ def test_twenty_kills_change_nothing(cli, faces, tmp_path):
 
     def stage():
         if not Path("out").exists():
-            return "preparing" if Path("cache/recordings").exists() else None
+            return "preparing" if Path(f"cache/{ENTRIES}").exists() else None
         done = Path("out/sweep.json").exists() and {r.info.status for r in runs()} == {"done"}
         return "reporting" if done else "training"
 

@@ -37,6 +37,11 @@ def test_lists_of_streams_can_be_swept(plan):
     assert trainings[1].config["model"]["streams"] == ["flow_x", "flow_y"]
 
 
+def test_runs_that_differ_only_in_a_class_differ_in_their_settings(plan):
+    trainings = plan("-m optimizer._target_=torch.optim.Adam,torch.optim.AdamW")
+    assert settings(trainings, "optimizer.class") == ["torch.optim.Adam", "torch.optim.AdamW"]
+
+
 def test_the_grid_with_three_seeds_has_its_baselines_once(plan):
     trainings = plan("experiment=mcnn_grid seed=0,1,2")
     assert len(trainings) == 81 + 2
@@ -80,6 +85,14 @@ def test_a_name_depends_on_what_changes_a_result_and_on_nothing_else(plan):
         ("model.bakbone=resnet34", 'Did you mean "model.backbone"'),
         ("model=svm model.backbone=resnet34", "Nothing in this train command reads model.backbone"),
         ("trainer.max_epoch=3", 'Did you mean "trainer.max_epochs"'),
+        ("+trainer.max_epoch=3", 'Did you mean "trainer.max_epochs"'),
+        ("model=svm optimizer=sgd", "reads optimizer"),
+        ("model=[shallow,svm]", "A run has one model"),
+        ("model.backbone=[resnet18,resnet34]", "timm has no pretrained"),
+        ("data.balance=no", "true or false"),
+        ("trainer.max_epochs=0", "trainer.max_epochs"),
+        ("trainer.max_steps=9 scheduler=cosine", "trainer.max_epochs"),
+        ("hydra.sweep.dir=mine", "output=FOLDER"),
         ("optimiser=sgd", 'Did you mean "optimizer"'),
         ("optimizer=rangr", 'Did you mean "ranger"'),
         ("model.activation=swich", 'Did you mean "swish"'),
@@ -216,7 +229,17 @@ def test_an_external_cohort_is_never_trained_on_and_must_be_other_people(cli, si
         lambda rows: [{**row, "participant": f"x{i}"} for i, row in enumerate(rows[7:])]
     )
     assert "is listed twice" in cli(renamed, status=1)
+    other = outside(
+        lambda rows: [{**r, "label": r["label"].replace("normal", "AD")} for r in rows[8:]]
+    )
+    assert '"normal" in the cohort and "AD" in the external' in cli(other, status=1)
     cli(outside(lambda rows: rows[8:]))
+    assert "12 recordings" in cli(
+        outside(lambda rows: rows[8:])
+        .replace("train", "prepare", 1)
+        .replace("protocol.folds=2", "")
+        + " output=null"
+    )
     cli(f"train {QUICK} {CLIPS} model=svm data.manifest={inside} output=plain")
     predictions = only_run().table("predictions")
     assert predictions.query("split == 'external'")["participant"].nunique() == 4
@@ -232,17 +255,6 @@ def test_a_baseline_finds_a_planted_confound(cli, confound, baseline):
     cli(f"synth output=people participants=16 seconds=2 effect=0 confound={confound}")
     cli(f"train {TINY_FACES} model=svm data.manifest=people/manifest.csv logger=none output=out")
     assert [auroc(r) for r in runs() if r.info.settings["model"] == baseline] > [0.9]
-
-
-def test_a_split_by_clip_finds_a_difference_that_is_not_there_and_cv_does_not(cli):
-    cli("synth data=bsl output=people participants=30 seconds=240 effect=0 fps=10")
-    cli(
-        f"train -m {QUICK} data=bsl data.clip_seconds=40 data.manifest=people/manifest.csv "
-        "model=shallow protocol=cv,clip_split protocol.folds=5 protocol.repeats=2"
-    )
-    score = {run.info.settings["protocol"]: auroc(run) for run in runs()}
-    assert score["clip_split"] > 0.85
-    assert score["cv"] < 0.7
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,7 @@ from collections import Counter
 
 from dementia_lightning.cli.configure import Config, Request
 from dementia_lightning.cli.parts import cache_of, cohort_of
-from dementia_lightning.cohort.cells import id_key
-from dementia_lightning.errors import UserError, suggestion
+from dementia_lightning.errors import UserError
 from dementia_lightning.features.preparation import digests
 from dementia_lightning.progress import say, size
 from dementia_lightning.reporting.wording import counted
@@ -34,11 +33,7 @@ def _forget(config: Config) -> None:
             "The cache holds no ids. Give data.manifest, to find whose files to forget."
         )
     participant, cache = str(config["forget"]), cache_of(config)
-    everyone = cohort_of(config, labelled=False).recordings
-    theirs = [r for r in everyone if id_key(r.participant) == id_key(participant)]
-    if not theirs:
-        hint = suggestion(participant, sorted({recording.participant for recording in everyone}))
-        raise UserError(f'The manifest has no participant "{participant}". {hint}')
+    theirs = cohort_of(config, labelled=False, only=participant).recordings
     say(
         f"Forgot {size(cache.forget(digests(theirs, cache)))} made from participant {participant}. "
         "Run folders, bundles and pages that were made with them are not touched."

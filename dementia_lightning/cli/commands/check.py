@@ -39,7 +39,7 @@ def main(request: Request) -> None:
         f"Preparing about {counted(samples, 'sample')} from nothing takes roughly "
         f"{duration(sum(found.core_seconds for _, found in seen) / cores())} on "
         f"{counted(cores(), 'core')}, and {size(samples * extractor.bytes_per_sample())} of disk. "
-        "`train` estimates a long sweep before it starts."
+        "The train command estimates a long sweep before it starts."
     )
     page = Path(config["output"]) / "check.html"
     write_text(page, check_page(cohort, seen, problems, cost))

@@ -11,6 +11,12 @@ from dementia_lightning.features.preparation import Prepared, prepare
 from dementia_lightning.files import write_csv
 from dementia_lightning.progress import say
 from dementia_lightning.reporting.wording import counted
+from dementia_lightning.runs.folder import check_output
+
+_HEADERS = {
+    "measures.csv": "participant,recording,sample,label,time",
+    "recordings.csv": "participant,recording,label,age,sex,site,visit,format",
+}
 
 
 def main(request: Request) -> None:
@@ -22,6 +28,8 @@ def main(request: Request) -> None:
     for (extractor, _), config in ways.items():
         if config["output"] and len(ways) > 1:
             raise UserError("output holds one set of measures. Give each data key one value.")
+        if config["output"]:
+            check_output(Path(config["output"]), _HEADERS, Path(config["data"]["manifest"]))
         cohort, cache = cohort_of(config, labelled=False), cache_of(config)
         launcher = Launcher(request, request.variants()[0], cache.root)
         launcher.prepare(cohort.recordings, extractor, cache)

@@ -63,7 +63,7 @@ def _announcement(plan: Plan, waiting: Sequence[Training]) -> str:
 
 
 def _prepare(plan: Plan, waiting: Sequence[Training], launcher: Launcher) -> None:
-    forecast(plan, waiting)
+    forecast(plan, waiting, here=not launcher.is_cluster)
     notes = []
     for data in dict.fromkeys(plan.study(training).data for training in waiting):
         launcher.prepare(data.recordings, data.extractor, data.cache)
