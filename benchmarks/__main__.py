@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-NAMES = ("flow", "prepare", "pose", "trajectory", "training", "report", "commands")
+NAMES = ("flow", "prepare", "pose", "trajectory", "training", "report", "commands", "growth")
 
 if __name__ == "__main__":
     failed = False

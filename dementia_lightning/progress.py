@@ -1,11 +1,16 @@
 """Progress bars that show only when a job takes a while."""
 
+import os
 import re
 import sys
-from collections.abc import Iterable
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from tqdm import tqdm
+
+NO_BARS = "DEMENTIA_LIGHTNING_NO_BARS"
 
 
 def progress(
@@ -19,11 +24,34 @@ def progress(
         total=total,
         unit=unit,
         leave=False,
+        disable=bool(os.environ.get(NO_BARS)),
         delay=delay,
         mininterval=interval,
         maxinterval=max(interval, 10),
         dynamic_ncols=True,
+        miniters=0,
+        smoothing=0,
     )
+
+
+@contextmanager
+def watching(count: Callable[[], int], what: str, *, total: int, unit: str) -> Iterator[None]:
+    """A bar for work that other code or processes do, of which `count` says how much is done."""
+    before, finished = count(), threading.Event()
+    bar = progress(None, what, total=total - before, unit=unit)
+
+    def watch() -> None:
+        while not finished.wait(2):
+            bar.update(count() - before - bar.n)
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        watcher.join()
+        bar.close()
 
 
 def say(message: str) -> None:

@@ -64,6 +64,10 @@ class Training:
         return run.info.status if run.exists() else "new"
 
     @property
+    def fits_done(self) -> int:
+        return sum(Run(self.path).has_table("predictions", fold) for fold in range(self.info.fits))
+
+    @property
     def lock(self) -> FileLock:
         return FileLock(self.path / ".lock")
 

@@ -3,9 +3,10 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 from hydra._internal.callbacks import Callbacks
 from hydra.core.global_hydra import GlobalHydra
@@ -22,6 +23,7 @@ from dementia_lightning.cohort.records import Recording
 from dementia_lightning.features.preparation import unprepared
 from dementia_lightning.features.samples import Extractor
 from dementia_lightning.parallel import cores
+from dementia_lightning.progress import NO_BARS
 
 Work = Callable[[], None]
 _CORES_PER_JOB = 4
@@ -30,19 +32,15 @@ _RECORDINGS_PER_CLUSTER_JOB = 8
 
 @dataclass(frozen=True)
 class _Task:
-    """Hydra's task function: job `n` does `shares[n]`."""
+    """Hydra's task function: job `n` does `shares[n]`, with `environments[n]` set."""
 
     shares: Sequence[Sequence[Work]]
-    threads: int | None
-    gpus: Sequence[str]
+    environments: Sequence[Mapping[str, str]]
 
     def __call__(self, config: DictConfig) -> None:
-        if self.threads:
-            os.environ["OMP_NUM_THREADS"] = str(self.threads)
-        if self.gpus:
-            os.environ["CUDA_VISIBLE_DEVICES"] = self.gpus[config.job % len(self.gpus)]
-        for work in self.shares[config.job]:
-            work()
+        with patch.dict(os.environ, self.environments[config.job]):
+            for work in self.shares[config.job]:
+                work()
 
 
 class Launcher:
@@ -85,21 +83,30 @@ class Launcher:
         if self.name != "basic" and (missing := unprepared(recordings, extractor, cache)):
             count = self.jobs if self._is_local else -(-len(missing) // _RECORDINGS_PER_CLUSTER_JOB)
             parts = [missing[start::count] for start in range(min(count, len(missing)))]
-            self._launch([[Preparation(part, extractor, cache)] for part in parts])
+            self._launch(
+                [[Preparation(part, extractor, cache)] for part in parts], first_has_bars=True
+            )
 
     def train(self, runs: Sequence[Work]) -> None:
         """Run each of these. Each takes a lock, so that two jobs never do the same one."""
         self._launch([runs] * min(self.jobs, len(runs)) if self._is_local else [[r] for r in runs])
 
-    def _launch(self, shares: Sequence[Sequence[Work]]) -> None:
-        in_this_process = self.name == "joblib" and self.jobs == 1
+    def _environment(self, job: int, *, bars: bool) -> dict[str, str]:
+        environment = {} if bars or self.name == "basic" else {NO_BARS: "1"}
+        if self._threads:
+            environment["OMP_NUM_THREADS"] = str(self._threads)
+        if self._is_local and self._gpus:
+            environment["CUDA_VISIBLE_DEVICES"] = self._gpus[job % len(self._gpus)]
+        return environment
+
+    def _launch(self, shares: Sequence[Sequence[Work]], *, first_has_bars: bool = False) -> None:
+        environments = [
+            self._environment(n, bars=first_has_bars and not n) for n in range(len(shares))
+        ]
+        loader = GlobalHydra.instance().config_loader()
         launcher = Plugins.instance().instantiate_launcher(
-            hydra_context=HydraContext(
-                GlobalHydra.instance().config_loader(), Callbacks(self._config)
-            ),
-            task_function=_Task(
-                shares, self._threads, self._gpus if self._is_local and not in_this_process else []
-            ),
+            hydra_context=HydraContext(loader, Callbacks(self._config)),
+            task_function=_Task(shares, environments),
             config=self._config,
         )
         jobs = [[f"+job={number}"] for number in range(len(shares))]

@@ -4,11 +4,15 @@ import json
 from pathlib import Path
 
 import pandas as pd
+import psutil
 import pytest
 
 from dementia_lightning.cli.configure import Request
+from dementia_lightning.cli.jobs import Training
 from dementia_lightning.cli.plan import Plan
+from dementia_lightning.runs.sweep import Sweep
 from tests.commands import CLIPS, QUICK, SMALL_CNN, TINY_FACES, auroc, edited, only_run, runs
+from tests.reporting.offline import offline_runs
 
 
 @pytest.fixture
@@ -167,6 +171,9 @@ def test_a_sweep_ends_with_its_leaderboard_and_one_wandb_run_each(cli, faces):
     leaderboard = pd.read_csv("out/leaderboard.csv").set_index("run")
     assert leaderboard["auroc"].to_dict() == pytest.approx({r.name: auroc(r) for r in runs()})
     assert len(list(Path("out/wandb").rglob("*.wandb"))) == 4 + 1
+    leaving = [Path("out/report.html").read_text(), *(r.sent() for r in offline_runs(Sweep("out")))]
+    for private in ("S001", "synthetic-001", faces.parent.name + "/", Path.cwd().name):
+        assert not any(private in text for text in leaving), private
 
 
 def test_paths_work_as_typed(cli, signers):
@@ -265,3 +272,24 @@ def test_help_shows_an_example_and_only_its_own_keys(cli, command):
     printed = cli(f"{command} --help")
     assert f"dementia-lightning {command}" in printed
     assert ("backbone:" in printed) == (command == "train")
+
+
+@pytest.mark.slow
+def test_the_whole_grid_with_three_seeds_gives_29_rows_in_flat_memory(cli, faces, monkeypatch):
+    train, memory = Training.__call__, []
+
+    def measured(training):
+        train(training)
+        held = psutil.Process().memory_info()
+        memory.append((held.rss - held.shared) / 1e9)
+
+    monkeypatch.setattr(Training, "__call__", measured)
+    cli(
+        f"train experiment=mcnn_grid seed=0,1,2 {TINY_FACES} data.manifest={faces} output=out "
+        "protocol.folds=2 trainer.max_epochs=1 model.streams=[flow_x]"
+    )
+    print([round(gigabytes, 2) for gigabytes in memory])
+    assert pd.read_csv("out/leaderboard.csv")["seeds"].tolist().count(3) == 27
+    assert len(pd.read_csv("out/leaderboard.csv")) == 29
+    for runs_of_a_backbone in (memory[:27], memory[27:54], memory[54:81]):
+        assert max(runs_of_a_backbone[-9:]) < 1.15 * max(runs_of_a_backbone[:9])

@@ -10,7 +10,8 @@ def test_a_split_by_clip_finds_a_difference_that_is_not_there_and_cv_does_not(cl
     cli("synth data=bsl output=people participants=30 seconds=240 effect=0 fps=10")
     cli(
         f"train -m {QUICK} data=bsl data.clip_seconds=40 data.manifest=people/manifest.csv "
-        "model=shallow optimizer.lr=0.003 protocol=cv,clip_split protocol.folds=5 protocol.repeats=2"
+        "model=shallow optimizer.lr=0.003 protocol=cv,clip_split protocol.folds=5 "
+        "protocol.repeats=2"
     )
     score = {run.info.settings["protocol"]: auroc(run) for run in runs()}
     print(score)
@@ -25,8 +26,8 @@ def test_mcnn_on_five_cohorts_of_faces(cli, effect, low, high):
     for seed in range(5):
         cli(f"synth output=people participants=24 seconds=16 effect={effect} seed={seed}")
         cli(
-            "train experiment=demo model.activation=relu optimizer=adam baselines=false logger=none "
-            f"data.manifest=people/manifest.csv output=out{seed}"
+            "train experiment=demo model.activation=relu optimizer=adam baselines=false "
+            f"logger=none data.manifest=people/manifest.csv output=out{seed}"
         )
         scores.append(auroc(only_run(f"out{seed}")))
     print(f"effect={effect}", np.round(scores, 2), np.mean(scores))

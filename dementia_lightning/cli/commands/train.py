@@ -10,7 +10,7 @@ from dementia_lightning.cli.plan import Plan
 from dementia_lightning.cli.rehearsal import forecast, rehearse
 from dementia_lightning.errors import UserError, is_disk_full, refuse
 from dementia_lightning.experiment.training import quieten
-from dementia_lightning.progress import say
+from dementia_lightning.progress import say, watching
 from dementia_lightning.reporting.sweep import report_sweep
 from dementia_lightning.reporting.wording import counted
 from dementia_lightning.runs.folder import Run
@@ -31,7 +31,9 @@ def main(request: Request) -> None:
         for training in waiting:
             training.enlist()
         sweep.mark_latest(runs)
-        _finish(waiting, launcher)
+        fits = sum(training.info.fits for training in waiting)
+        with watching(lambda: sum(t.fits_done for t in waiting), "Sweep", total=fits, unit="fit"):
+            _finish(waiting, launcher)
     sweep.mark_latest(runs)
 
     say(f"\n{report_sweep(sweep)}")
