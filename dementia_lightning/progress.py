@@ -5,7 +5,7 @@ import re
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from tqdm import tqdm
@@ -56,8 +56,8 @@ def watching(count: Callable[[], int], what: str, *, total: int, unit: str) -> I
 
 def say(message: str) -> None:
     """Print a line without breaking a bar."""
-    tqdm.write(message)
-    sys.stdout.flush()
+    with tqdm.external_write_mode() if sys.stderr.isatty() else nullcontext():
+        print(message, flush=True)
 
 
 def duration(seconds: float) -> str:

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from dementia_lightning.data.batches import Columns, Rows
+from dementia_lightning.data.batches import Columns, EvenBatches, Rows
 from dementia_lightning.models.classifier import Classifier, load_model
 from dementia_lightning.models.stream import Stream
 from dementia_lightning.models.views import Batch
@@ -17,7 +17,7 @@ from dementia_lightning.pretrained import models_from
 from dementia_lightning.progress import progress
 from dementia_lightning.runs.folder import Run
 
-_BATCH = 16
+_BATCH = 50
 _MOST_MODELS_EXPLAINED = 5
 
 
@@ -39,7 +39,8 @@ class Ensemble:
     def scores(self, columns: Mapping[str, Rows], samples: int) -> NDArray[np.float64]:
         """`(samples, models)` probabilities. A trunk that the models share runs once."""
         rows = []
-        for index in progress(torch.arange(samples).split(_BATCH), "Scoring", unit="batch"):
+        batches = EvenBatches(torch.arange(samples), _BATCH, shuffle=False)
+        for index in progress(batches, "Scoring", unit="batch"):
             batch, outputs = self._batch(columns, index), dict[tuple[str, str], Tensor]()
             scores = []
             for model in self.models:

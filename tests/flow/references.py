@@ -30,7 +30,8 @@ def face_segment(path, size):
     source = Source(path)
     video = Video(source)
     segments, _ = spread(video, 1)
-    [(_, crops)] = face_crops(video, source, segments, size, 1, Path(tempfile.gettempdir()))
+    with face_crops(video, source, segments, size, 1, Path(tempfile.gettempdir())) as found:
+        [crops] = found.images
     return np.stack([cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY) for crop in crops])
 
 
