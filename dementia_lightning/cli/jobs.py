@@ -1,6 +1,5 @@
 """The pieces of work that a launcher runs, in this process or another."""
 
-import gc
 import sys
 import traceback
 from collections.abc import Sequence
@@ -118,8 +117,6 @@ class Training:
 
         sys.path.extend(entry for entry in self.import_path if entry not in sys.path)
         quieten()
-        if not gc.get_freeze_count():
-            gc.freeze()  # Each fold ends with a collection, which need not visit the libraries.
         torch.set_num_threads(cores())
         if (key := (study_key(self.config), self.info.data_hash)) not in self.last_study:
             self.last_study.clear()

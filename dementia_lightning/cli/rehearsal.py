@@ -14,6 +14,7 @@ from dementia_lightning.data.module import CohortDataModule, view_columns, view_
 from dementia_lightning.errors import UserError
 from dementia_lightning.experiment.callbacks import Curves
 from dementia_lightning.experiment.estimate import Estimate
+from dementia_lightning.experiment.training import free_models
 from dementia_lightning.features.preparation import prepare, unprepared
 from dementia_lightning.features.tables import recordings_table
 from dementia_lightning.models.classifier import Classifier
@@ -66,6 +67,7 @@ def _build(
     training: Training, data: CohortDataModule, views: Views, *, here: bool
 ) -> Classifier | None:
     """The run's model, or `None` if its own code fails, which its job will record."""
+    free_models()
     try:
         recipe = recipe_of(training.config)
         if not here:

@@ -94,9 +94,9 @@ def train_run(run: Run, study: Study, recipe: Recipe) -> None:
     reuse = [TrunkReuse()] if recipe.reuse_trunk else []
     for index, fold in enumerate(folds):
         if not run.has_table("predictions", index):
+            free_models()
             bar = FoldProgress(f"Fold {index + 1} of {len(folds)}")
             _train_fold(run, index, fold, study, recipe, [*reuse, bar, LeaveSignals()])
-            gc.collect()  # A Trainer and its model refer to each other.
 
     parts: dict[Table, pd.DataFrame] = {
         name: pd.concat([run.table(name, index) for index in range(len(folds))])
@@ -154,6 +154,13 @@ def _train_fold(
         "curves", history.assign(**place)[list(dict.fromkeys([*place, "epoch", *history]))], index
     )
     run.write_table("predictions", predictions[columns], index)  # Last: it marks the fold done.
+
+
+def free_models() -> None:
+    """Free the models that are done with. They are in reference cycles, and would pile up."""
+    gc.collect()
+    if not gc.get_freeze_count():
+        gc.freeze()  # What is alive by now is the libraries, which later collections can skip.
 
 
 def quieten() -> None:
