@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
@@ -53,15 +54,23 @@ class Variant:
         """The option chosen from each config group."""
         return dict(self.composed.hydra.runtime.choices)
 
-    def resolved(self) -> Config:
-        """The configuration as plain data, with absolute paths."""
+    @contextmanager
+    def reading(self) -> Iterator[DictConfig]:
+        """A block in which `config` can be read, `${hydra:...}` included."""
         HydraConfig.instance().set_config(self.composed)
         try:
+            yield self.config
+        except OmegaConfBaseException as error:
+            raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
+        finally:
+            HydraConfig.instance().cfg = None
+
+    def resolved(self) -> Config:
+        """The configuration as plain data, with absolute paths."""
+        with self.reading():
             missing = sorted(OmegaConf.missing_keys(self.config))
             refuse([f"Give {key}=..., which has no default. See --help." for key in missing])
             plain: Any = OmegaConf.to_container(self.config, resolve=True)
-        except OmegaConfBaseException as error:
-            raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
         defaults = flattened(OmegaConf.masked_copy(self.composed, [str(k) for k in plain]))
         refuse(
             [

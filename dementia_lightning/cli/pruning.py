@@ -28,7 +28,11 @@ _TRAINER = set(inspect.signature(Trainer).parameters) - {"logger", "callbacks"}
 
 def prune(variant: Variant, request: Request) -> set[str]:
     """Remove what this variant would not read, and return every key that it does read."""
-    config = variant.config
+    with variant.reading() as config:
+        return _prune(config, variant, request)
+
+
+def _prune(config: DictConfig, variant: Variant, request: Request) -> set[str]:
     typed = {override.key: override.prefix for override in request.line.overrides}
     if not all(
         isinstance(config.get(group, {}), DictConfig | dict) for group in (*_GROUPS, "trainer")

@@ -26,12 +26,13 @@ SWEEP = (
         ("ray", "hydra/launcher=ray hydra.launcher.ray.init.num_cpus=2"),
     ],
 )
-def test_every_launcher_gives_the_same_predictions(cli, faces, module, launcher):
+def test_every_launcher_gives_the_same_predictions(cli, faces, monkeypatch, module, launcher):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     if not find_spec(module):
         pytest.skip(f"{module} is not installed")
     cli(f"{SWEEP} data.manifest={faces}")
     words = f"{SWEEP} data.manifest={faces} {launcher} output=launched cache_dir=cold".split()
-    in_new_process(*words, offline=True, env={**os.environ, "OMP_NUM_THREADS": "1"})
+    in_new_process(*words, offline=True)
     pd.testing.assert_frame_equal(all_predictions("launched"), all_predictions("out"), atol=1e-3)
 
 

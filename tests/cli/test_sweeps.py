@@ -93,6 +93,7 @@ def test_a_name_depends_on_what_changes_a_result_and_on_nothing_else(plan):
         ("model=svm optimizer=sgd", "reads optimizer"),
         ("model=[shallow,svm]", "A run has one model"),
         ("model.backbone=[resnet18,resnet34]", "timm has no pretrained"),
+        ("seed=${nothing}", "seed: Interpolation key"),
         ("data.balance=no", "true or false"),
         ("trainer.max_epochs=0", "trainer.max_epochs"),
         ("trainer.max_steps=9 scheduler=cosine", "trainer.max_epochs"),
@@ -174,6 +175,17 @@ def test_a_sweep_ends_with_its_leaderboard_and_one_wandb_run_each(cli, faces):
     leaving = [Path("out/report.html").read_text(), *(r.sent() for r in offline_runs(Sweep("out")))]
     for private in ("S001", "synthetic-001", faces.parent.name + "/", Path.cwd().name):
         assert not any(private in text for text in leaving), private
+
+
+def test_the_signing_papers_procedure_gives_its_tables(cli, signers):
+    cli(
+        f"train experiment=bsl_paper {CLIPS} data.manifest={signers} model=shallow,svm "
+        "trainer.max_epochs=2 logger=none output=out"
+    )
+    report = Path("out/report.html").read_text()
+    assert all(f"Table {number}" in report for number in (1, 2, 3))
+    assert {"train", "heldout"} < set(runs()[0].metrics)
+    assert pd.read_csv("out/leaderboard.csv")["optimistic"].all()
 
 
 def test_paths_work_as_typed(cli, signers):
