@@ -24,13 +24,9 @@ class Prepared:
     samples: Sequence[Samples]
 
     @property
-    def views(self) -> dict[str, list[int]]:
-        """The shape of a sample in each view that every recording has."""
-        return {
-            name: list(array.shape[1:])
-            for name, array in self.samples[0].arrays.items()
-            if array.ndim in (2, 4) and all(name in samples.arrays for samples in self.samples)
-        }
+    def views(self) -> list[str]:
+        """The views that every recording has, the default image first."""
+        return [v for v in self.samples[0].views if all(v in s.arrays for s in self.samples)]
 
     def notes(self) -> list[str]:
         """Sentences on what could not be used."""
@@ -41,7 +37,7 @@ class Prepared:
                 f"{left_out:,} samples are left out because the participant was not seen in them. "
                 f"The least usable recording is at {where} ({usable:.0%})."
             )
-        some = {n for s in self.samples for n, array in s.arrays.items() if array.ndim in (2, 4)}
+        some = {view for samples in self.samples for view in samples.views}
         for name in sorted(some - set(self.views)):
             lacking = [r.where for r, samples in self.pairs() if name not in samples.arrays]
             notes.append(

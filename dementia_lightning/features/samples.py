@@ -65,6 +65,11 @@ class Samples:
     def __len__(self) -> int:
         return len(self.summary.times)
 
+    @property
+    def views(self) -> list[str]:
+        """The names of the arrays that are views."""
+        return [name for name, array in self.arrays.items() if array.ndim in (2, 4)]
+
 
 def reading(source: Source) -> dict[str, Any]:
     """The way a source is read, as part of a cache key. Its path is not."""

@@ -25,13 +25,14 @@ def main(request: Request) -> None:
         (extractor_of(config), str([config["data"].get(key) for key in MANIFEST_KEYS])): config
         for config in request.configs()
     }
+    variant = request.variants()[0]
     for (extractor, _), config in ways.items():
         if config["output"] and len(ways) > 1:
             raise UserError("output holds one set of measures. Give each data key one value.")
         if config["output"]:
             check_output(Path(config["output"]), _HEADERS, Path(config["data"]["manifest"]))
         cohort, cache = cohort_of(config, labelled=False), cache_of(config)
-        launcher = Launcher(request, request.variants()[0], cache.root)
+        launcher = Launcher(request, variant, cache.root)
         launcher.prepare(cohort.recordings, extractor, cache)
         prepared = prepare(cohort.recordings, extractor, cache)
         samples = counted(sum(map(len, prepared.samples)), "sample")
