@@ -91,17 +91,17 @@ def _compiled(function: Callable[..., Any]) -> Any:
 @_compiled
 def _resize(planes: Floats, resized: Floats, step_y: float, step_x: float) -> None:
     height, width = resized.shape[1:]
-    columns = [method.linear_taps(x, step_x, planes.shape[2]) for x in range(width)]
-    row = np.empty(planes.shape[2], np.float32)
+    left, right = np.empty(width, np.uint32), np.empty(width, np.uint32)
+    across, row = np.empty(width, np.float32), np.empty(planes.shape[2], np.float32)
+    for x in range(width):
+        left[x], right[x], across[x] = method.linear_taps(x, step_x, len(row))
     for plane in range(len(planes)):
         for y in range(height):
             top, bottom, down = method.linear_taps(y, step_y, planes.shape[1])
             for x in range(len(row)):
                 row[x] = method.blend(planes[plane, top, x], planes[plane, bottom, x], down)
-            for x, (left, right, across) in enumerate(columns):
-                resized[plane, y, x] = method.blend(
-                    row[np.uintp(left)], row[np.uintp(right)], across
-                )
+            for x in range(width):
+                resized[plane, y, x] = method.blend(row[left[x]], row[right[x]], across[x])
 
 
 @_compiled

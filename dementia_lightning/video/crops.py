@@ -47,8 +47,10 @@ class Square:
         low, high = (np.clip(centre + way, 0, last).astype(int) for way in (-reach, reach))
         part: NDArray[Any] = image[low[1] : high[1] + 1, low[0] : high[0] + 1]
         to_part = np.column_stack([axes, centre - low - axes.sum(axis=1) * (size - 1) / 2])
-        while step >= 2:
-            part, to_part, step = cv2.pyrDown(part), to_part / 2, step / 2
+        if halvings := int(math.log2(max(step, 1))):
+            # OpenCV halves three planes several times as fast as one picture of three colours.
+            part = cv2.merge([_halved(plane, halvings) for plane in cv2.split(part)])
+            to_part, step = to_part / 2**halvings, step / 2**halvings
         if step > 1.1:
             part = cv2.GaussianBlur(part, (5, 5), 0.5 * math.sqrt(step**2 - 1))
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -58,3 +60,9 @@ class Square:
     def _axes(self) -> NDArray[np.float64]:
         cos, sin = math.cos(self.angle), math.sin(self.angle)
         return np.multiply(self.side, [[cos, -sin], [sin, cos]], dtype=np.float64)
+
+
+def _halved(plane: NDArray[Any], times: int) -> NDArray[Any]:
+    for _ in range(times):
+        plane = cv2.pyrDown(plane)
+    return plane
