@@ -94,7 +94,7 @@ def face_crops(
     """
     threads = video.affordable(threads, 2 * FRAMES)
     groups = video.groups([segment.places for segment in segments], threads)
-    work = partial(_everyone, find_faces=face_finder(video), size=size)
+    work = partial(_everyone, find_faces=face_finder(video, threads), size=size)
     found = thread_map(work, groups, threads, ahead=threads + 1)
     faces: list[Candidates] = []
     offsets: dict[tuple[int, tuple[int, ...]], int] = {}

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from dementia_lightning.landmarks.model_files import FACE_DETECTOR
 from dementia_lightning.landmarks.network import network
+from dementia_lightning.parallel import thread_map
 from dementia_lightning.video.crops import Square
+from dementia_lightning.video.pictures import Picture
 from dementia_lightning.video.reader import Video
 
 FaceFinder = Callable[[NDArray[np.uint8]], NDArray[np.float64]]
@@ -46,18 +48,24 @@ def find_faces(image: NDArray[np.uint8], *, tiled: bool = False) -> NDArray[np.f
     return _merged(boxes)
 
 
-def face_finder(video: Video) -> FaceFinder:
+def face_finder(video: Video, threads: int) -> FaceFinder:
     """`find_faces`, tiled if that shows someone more in two of three frames of this video.
 
     Otherwise an examiner near the camera would seem to be alone with a participant far from it.
     """
     if max(video.display.width, video.display.height) < _TILED_FROM:
         return find_faces
-    places = np.arange(1, 6, 2) * len(video.times) // 6
-    images = (picture.rgb() for picture in video.pictures(places))
-    votes = (len(find_faces(image, tiled=True)) > len(find_faces(image)) for image in images)
-    first, second = next(votes), next(votes)
-    return partial(find_faces, tiled=first if first == second else next(votes))
+
+    def tiles_show_more(picture: Picture) -> bool:
+        image = picture.rgb()
+        return len(find_faces(image, tiled=True)) > len(find_faces(image))
+
+    def votes(*sixths: int) -> list[bool]:
+        pictures = video.pictures(np.array(sixths) * len(video.times) // 6, threads)
+        return list(thread_map(tiles_show_more, pictures, threads))
+
+    first, second = votes(1, 3)
+    return partial(find_faces, tiled=first if first == second else votes(5)[0])
 
 
 def look_closer(image: NDArray[np.uint8], face: NDArray[np.float64]) -> NDArray[np.float64]:

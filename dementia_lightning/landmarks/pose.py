@@ -96,7 +96,7 @@ def sight(video: Video, source: Source, threads: int) -> Sightings:
     """Where the participant's face is, a few times a second."""
     places = video.nearest(np.arange(video.start, video.end, 1 / _LOOKS_A_SECOND))
     places = places[np.unique(video.times[places], return_index=True)[1]]
-    find_faces = face_finder(video)
+    find_faces = face_finder(video, threads)
     found = thread_map(lambda p: find_faces(p.rgb()), video.pictures(places, threads), threads)
     faces = list(progress(found, "finding people", total=len(places), unit="frame"))
     picture = video.display.width, video.display.height

@@ -4,11 +4,14 @@ The file is read straight through, and never sought in: seeking lands in the wro
 containers, while passing over a packet costs a thousandth of decoding it.
 """
 
+import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
-from itertools import chain, count, groupby, islice
+from functools import cache
+from itertools import chain, count, groupby
 from pathlib import Path
 from typing import Any
 
@@ -17,38 +20,74 @@ import numpy as np
 from av.filter import Graph
 from numpy.typing import NDArray
 
+from dementia_lightning.parallel import thread_map
 from dementia_lightning.video.container import opened
-from dementia_lightning.video.timeline import REORDERED, Timeline, stored_packets
+from dementia_lightning.video.runs import Run, packets_of, runs_in_memory, runs_of
+from dementia_lightning.video.timeline import Timeline
 
 _STAND_IN = 2
 """How many places away a frame may be that stands in for one which the decoder does not give."""
+_MAX_FRAME_THREADS = 8
 
 
 class DamageError(Exception):
     """A frame did not decode cleanly."""
 
 
+class _FalseKeyframeError(Exception):
+    """A keyframe gave no picture. A live stream's may only begin to refresh it, strip by strip."""
+
+
 def decode(
     path: Path, timeline: Timeline, wanted: NDArray[np.intp], threads: int, *, interlaced: bool
 ) -> Iterator[av.VideoFrame]:
     """One frame for each of the `wanted` numbers, which never decrease. Its `pts` is its number."""
+    given = 0
+    try:
+        for frame in _from_keyframes(path, timeline, wanted, threads, interlaced):
+            given += 1
+            yield frame
+    except _FalseKeyframeError:
+        straight = replace(timeline, entries=np.full_like(timeline.entries, timeline.entries[0]))
+        yield from _from_keyframes(path, straight, wanted[given:], threads, interlaced)
+
+
+def _from_keyframes(
+    path: Path, timeline: Timeline, wanted: NDArray[np.intp], threads: int, interlaced: bool
+) -> Iterator[av.VideoFrame]:
     needed = np.zeros(len(timeline.frames), bool)
     needed[timeline.packets[wanted]] = True
     if interlaced or timeline.counted:
         needed[:] = True
+    runs = runs_of(timeline, wanted, interlaced)
+
+    def frames_of(run: Run, packets: Iterable[Any], decoder: Any) -> Iterator[av.VideoFrame]:
+        frames = _decoded(decoder, enumerate(packets, run.first), timeline, needed)
+        keyframe = max(0, int(timeline.frames[run.first]))
+        if run.first != timeline.entries[0]:
+            frames = _starting_at(keyframe, frames)
+        if timeline.counted:
+            frames = _renumbered(frames, keyframe)
+        yield from _picked(_deinterlaced(frames) if interlaced else frames, run.frames)
+        decoder.flush_buffers()
+
+    decoder_of = cache(lambda thread: _decoder(path, threads=1))
+
+    def whole(run: Run, packets: list[Any]) -> list[av.VideoFrame]:
+        return list(frames_of(run, packets, decoder_of(threading.get_ident())))
+
     with opened(path) as (container, stream):
-        decoder = stream.codec_context
-        decoder.thread_type, decoder.thread_count = "FRAME", threads
-        packets, position = stored_packets(container, stream), 0
-        for run in _runs(timeline, wanted):
-            first, last = _span(timeline, run, interlaced)
-            numbered = enumerate(islice(packets, first - position, last + 1 - position), first)
-            frames = _decoded(decoder, numbered, timeline, needed)
-            if timeline.counted:
-                frames = _renumbered(frames, max(0, int(timeline.frames[first])))
-            yield from _picked(_deinterlaced(frames) if interlaced else frames, run)
-            decoder.flush_buffers()
-            position = last + 1
+        fed = zip(runs, packets_of(runs, container, stream), strict=True)
+        held = min(2 * threads, runs_in_memory(runs, stream.width * stream.height))
+        if min(threads, held, len(runs)) > 1:
+            # FFmpeg's own threads mostly wait for each other, as each frame needs the one before.
+            read = ((run, list(packets)) for run, packets in fed)
+            for frames in thread_map(lambda job: whole(*job), read, threads, ahead=held):
+                yield from frames
+        else:
+            decoder = _decoder(path, min(threads, _MAX_FRAME_THREADS))
+            for run, packets in fed:
+                yield from frames_of(run, packets, decoder)
 
 
 def first_damage(path: Path, timeline: Timeline, frame: int) -> int:
@@ -57,10 +96,10 @@ def first_damage(path: Path, timeline: Timeline, frame: int) -> int:
     with opened(path) as (container, stream):
         decoder = stream.codec_context
         decoder.thread_count = 1
-        packets = chain(
-            islice(stored_packets(container, stream), first, len(timeline.frames)), [None]
+        [packets] = packets_of(
+            [Run(np.array([frame]), first, len(timeline.frames))], container, stream
         )
-        for number, packet in enumerate(packets, first):
+        for number, packet in enumerate(chain(packets, [None]), first):
             if packet is not None:
                 packet.pts = number
             try:
@@ -74,18 +113,12 @@ def first_damage(path: Path, timeline: Timeline, frame: int) -> int:
     return last + 1
 
 
-def _span(timeline: Timeline, run: NDArray[np.intp], interlaced: bool) -> tuple[int, int]:
-    """The first and last packet that are fed to the decoder for a run of frames."""
-    # A counted frame may be stored after its place, and a second field in the next packet.
-    last = int(timeline.packets[run].max()) + (REORDERED if timeline.counted else interlaced)
-    return int(timeline.entries[run[0]]), min(last, len(timeline.frames) - 1)
-
-
-def _runs(timeline: Timeline, wanted: NDArray[np.intp]) -> list[NDArray[np.intp]]:
-    """`wanted`, split wherever it is shorter to start again from a keyframe."""
-    reached = np.maximum.accumulate(timeline.packets[wanted]) + REORDERED
-    restarts = np.flatnonzero(timeline.entries[wanted[1:]] > reached[:-1]) + 1
-    return np.split(wanted, restarts) if len(wanted) else []
+def _decoder(path: Path, threads: int) -> Any:
+    """A new decoder for the file's packets."""
+    with opened(path) as (_, stream):
+        decoder = stream.codec_context
+        decoder.thread_type, decoder.thread_count = "FRAME", threads
+        return decoder
 
 
 def _decoded(
@@ -107,6 +140,13 @@ def _decoded(
                 yield frame
     except av.FFmpegError as error:
         raise DamageError from error
+
+
+def _starting_at(keyframe: int, frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+    first = next(frames, None)
+    if first is None or (first.pts or 0) > keyframe:
+        raise _FalseKeyframeError
+    return chain([first], frames)
 
 
 def _renumbered(frames: Iterable[av.VideoFrame], first: int) -> Iterator[av.VideoFrame]:

@@ -16,7 +16,6 @@ from dementia_lightning.video.pictures import Display, Picture
 from dementia_lightning.video.timeline import read_timeline
 
 _HELD_BYTES = 2e9
-_MAX_DECODER_THREADS = 8
 
 
 class Video:
@@ -87,7 +86,6 @@ class Video:
 
     def _frames(self, places: NDArray[np.intp], threads: int) -> Generator[av.VideoFrame]:
         path, timeline = self._path, self._timeline
-        threads = min(threads, _MAX_DECODER_THREADS)
         try:
             yield from decode(
                 path, timeline, places + self._first, threads, interlaced=self._interlaced

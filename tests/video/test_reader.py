@@ -12,12 +12,14 @@ from tests.video.clips import clock, images, told, write, write_clock
 
 B_FRAMES = {"x264-params": "keyint=30:bframes=3:b-adapt=0:scenecut=0"}
 OPEN_GOP = {"x264-params": B_FRAMES["x264-params"] + ":open-gop=1"}
+GRADUAL_REFRESH = {"x264-params": "keyint=30:bframes=0:scenecut=0:intra-refresh=1"}
 MPEG = {"g": "15", "bf": "2", "sc_threshold": "1000000000"}
 CONTAINERS = [
     ("mp4", "libx264", B_FRAMES),
     ("mp4", "libx264", OPEN_GOP),
     ("mov", "libx265", {"x265-params": "keyint=30:log-level=none:pools=none"}),
     ("mkv", "libx264", B_FRAMES),
+    ("mkv", "libx264", GRADUAL_REFRESH),
     ("mts", "libx264", OPEN_GOP),
     ("mts", "libx264", {"x264-params": "keyint=30:tff=1"}),
     ("avi", "libx264", B_FRAMES),
@@ -85,6 +87,40 @@ def test_joined_camcorder_files_follow_on_though_their_size_changes(tmp_path):
     assert [told(image) for image in pictures] == list(range(100))
     assert {image.shape for image in pictures} == {(64, 96, 3)}
     assert not pictures[-1][:15].any()  # The wider picture is fitted in, not squeezed.
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_clips_joined_in_a_mov_are_each_decoded_with_their_own_settings(tmp_path, threads):
+    with av.open(tmp_path / "joined.mov", "w") as joined:
+        for part, coding in enumerate(["cabac=1", "cabac=0:8x8dct=0"]):
+            options = {"x264-params": f"keyint=30:bframes=0:{coding}"}
+            frames = map(clock, range(150 * part, 150 * part + 150))
+            with av.open(write(tmp_path / "part.mp4", frames, options=options)) as clip:
+                own = clip.streams.video[0]
+                packets = [packet for packet in clip.demux(own) if packet.size]
+                if part:
+                    kind = av.packet.packet_sidedata_type_from_literal("new_extradata")
+                    settings = av.packet.PacketSideData(kind, own.codec_context.extradata_size)
+                    settings.update(own.codec_context.extradata)
+                    packets[0].set_sidedata(settings)
+                else:
+                    stream = joined.add_stream_from_template(own)
+                for packet in packets:
+                    packet.pts = packet.dts = packet.pts + part * own.duration
+                    packet.stream = stream
+                    joined.mux(packet)
+    numbers = [5, 95, 200, 245, 290]
+    assert shown(Video(Source(tmp_path / "joined.mov")), np.divide(numbers, 25), threads) == numbers
+    assert told(images(tmp_path / "joined.mov", start=10)[0]) == 250
+
+
+@pytest.mark.parametrize(("suffix", "codec", "options"), CONTAINERS)
+def test_every_picture_is_the_same_on_any_number_of_cores(tmp_path, suffix, codec, options):
+    video = Video(Source(write_clock(tmp_path / f"a.{suffix}", 150, codec, options=options)))
+    places = np.array([0, 5, 28, 33, 62, 91, 92, 149])
+    one, many = ([p.rgb() for p in video.pictures(places, threads)] for threads in (1, 3))
+    assert np.array_equal(one, many)
+    assert [told(image) for image in many] == places.tolist()
 
 
 def test_a_stream_that_opens_between_keyframes_starts_at_the_next(tmp_path):
