@@ -114,14 +114,16 @@ def test_ranger_takes_the_steps_of_torch_optimizers_also_after_resuming(weight_d
         torch.testing.assert_close(list(ours.parameters()), list(theirs.parameters()))
 
 
-@pytest.mark.parametrize("size", [(4, 4), (7, 7), (5, 9), (16, 3)])
-def test_winograd_gives_the_values_and_gradients_of_the_direct_convolution(size):
+@pytest.mark.parametrize("bias", [False, True])
+@pytest.mark.parametrize(("kernel", "side"), [(3, 7), (3, 8), (3, 9), (3, 14), (1, 7)])
+def test_a_faster_convolution_gives_the_values_and_gradients_of_the_direct_one(kernel, side, bias):
     torch.manual_seed(0)
-    direct = nn.Conv2d(256, 8, 3, padding=1, bias=False)
+    direct = nn.Conv2d(256, 8, kernel, padding=kernel // 2, bias=bias)
     fast = speed_up(deepcopy(direct))
-    x, slope = torch.randn(16, 256, *size, requires_grad=True), torch.randn(16, 8, *size)
+    x = torch.randn(16, side, side, 256).permute(0, 3, 1, 2).requires_grad_()
+    slope = torch.randn(16, 8, side, side) * 7 / side  # Gradients of one size, for one tolerance.
     results = [
-        (y := layer(x), *torch.autograd.grad(y, [x, layer.weight], slope))
+        (y := layer(x), *torch.autograd.grad(y, [x, *layer.parameters()], slope))
         for layer in (fast, direct)
     ]
     assert "Convolution" not in results[0][0].grad_fn.name()
