@@ -49,9 +49,9 @@ def command(line: str) -> Cost:
     with psutil.Popen(words, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with suppress(psutil.Error):
-                memory = process.memory_info()
-                peak = max(peak, memory.rss - getattr(memory, "shared", 0))
-            time.sleep(0.02)
+                family = [member.memory_info() for member in [process, *process.children()]]
+                peak = max(peak, sum(memory.rss - memory.shared for memory in family))
+            time.sleep(0.05)
     if process.returncode:
         raise SystemExit(f"This failed: {line}")
     return Cost(time.perf_counter() - start, peak / 1e9)

@@ -1,9 +1,12 @@
-"""Threads for work that releases the GIL: decoding, landmark models and flow."""
+"""Using every core, mostly with threads: decoding, landmark models and flow release the GIL."""
 
+import multiprocessing
 import os
+import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from joblib import cpu_count
@@ -35,3 +38,25 @@ def thread_map(
             yield pending.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def head_start(fill_cache: Callable[[], object]) -> Iterator[None]:
+    """Begin cached work in a forked process, while the block holds the GIL with imports.
+
+    The block must ask for the same work: it then waits on the cache's lock, or meets the same
+    error. No library may have started its threads yet, as a fork has none of them.
+    """
+
+    def quietly() -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        with suppress(Exception):
+            fill_cache()
+
+    helper = multiprocessing.get_context("fork").Process(target=quietly, daemon=True)
+    helper.start()
+    try:
+        yield
+    finally:
+        helper.kill()
+        helper.join()

@@ -24,7 +24,10 @@ def main() -> NoReturn:
     """Run the command in `sys.argv`."""
     signal.signal(signal.SIGINT, _stop)
     gc.set_threshold(100_000)  # Importing torch makes a million objects that are not garbage.
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    if not gc.get_freeze_count():  # Training has done this, and its callbacks may have files open.
+        gc.freeze()  # Python would spend over a second collecting the libraries as it exits.
+    sys.exit(status)
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -1,7 +1,6 @@
 """A run's fold models together: their scores, and where in an image those come from."""
 
-from collections.abc import Mapping
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -9,21 +8,17 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from dementia_lightning.data.batches import Columns, EvenBatches, Rows
+from dementia_lightning.data.batches import Columns, EvenBatches
+from dementia_lightning.data.module import view_columns
+from dementia_lightning.features.preparation import Prepared
 from dementia_lightning.models.classifier import Classifier, load_model
 from dementia_lightning.models.stream import Stream
 from dementia_lightning.models.views import Batch
-from dementia_lightning.pretrained import models_from
 from dementia_lightning.progress import progress
 from dementia_lightning.runs.folder import Run
 
-_BATCH = 50
+_BATCH = 64
 _MOST_MODELS_EXPLAINED = 5
-
-
-def own_models(run: Run) -> Any:
-    """A block in which a bundle's pretrained models are the ones that are used."""
-    return models_from(run.path / "models") if (run.path / "models").is_dir() else nullcontext()
 
 
 class Ensemble:
@@ -33,10 +28,16 @@ class Ensemble:
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.models = [load_model(path).to(self.device) for path in run.checkpoints()]
         self.reads = self.models[0].reads
+        self._categories = run.info.preprocessing["categories"]
         self._keys = {s: s.trunk.key() for model in self.models for s in model.all_streams()}
 
+    def batches(self, prepared: Prepared) -> Columns:
+        """The views that the models read, for any of these recordings' samples."""
+        columns = view_columns(prepared, self._categories)
+        return Columns({view: columns[view] for view in self.reads})
+
     @torch.inference_mode()
-    def scores(self, columns: Mapping[str, Rows], samples: int) -> NDArray[np.float64]:
+    def scores(self, columns: Columns, samples: int) -> NDArray[np.float64]:
         """`(samples, models)` probabilities. A trunk that the models share runs once."""
         rows = []
         batches = EvenBatches(torch.arange(samples), _BATCH, shuffle=False)
@@ -47,26 +48,25 @@ class Ensemble:
                 reused = {}
                 for stream in model.reusable_streams():
                     if (key := (stream.view, self._keys[stream])) not in outputs:
-                        outputs[key] = stream.trunk(batch[stream.view])
+                        outputs[key] = stream.trunk.in_parts(batch[stream.view])
                     reused[stream.reused_view] = outputs[key]
                 scores.append(model.predict_step(batch | reused))
             rows.append(torch.stack(scores, dim=1))
         return torch.cat(rows).numpy()
 
     def evidence(
-        self, columns: Mapping[str, Rows], sample: int, *, positive: bool
-    ) -> dict[str, NDArray[np.float32]]:
-        """Grad-CAM of one sample for a class, by view, on one scale from 0 to 1."""
+        self, columns: Columns, sample: int, *, positive: bool
+    ) -> dict[str, tuple[NDArray[Any], NDArray[np.float32]]]:
+        """One sample's image views, each with its Grad-CAM for a class, on one scale up to 1."""
         batch = self._batch(columns, torch.tensor([sample]))
         maps = [grad_cam(model, batch) for model in self.models[:_MOST_MODELS_EXPLAINED]]
         sign = 1 if positive else -1
         total = {view: (sign * np.sum([m[view] for m in maps], 0)).clip(min=0) for view in maps[0]}
         peak = max([1e-12, *(heat.max() for heat in total.values())])
-        return {view: heat / peak for view, heat in total.items()}
+        return {view: (batch[view][0].cpu().numpy(), heat / peak) for view, heat in total.items()}
 
-    def _batch(self, columns: Mapping[str, Rows], index: Tensor) -> Batch:
-        batch = Columns({view: columns[view] for view in self.reads})[index]
-        return {name: rows.to(self.device) for name, rows in batch.items()}
+    def _batch(self, columns: Columns, index: Tensor) -> Batch:
+        return {name: rows.to(self.device) for name, rows in columns[index].items()}
 
 
 def grad_cam(model: Classifier, batch: Batch) -> dict[str, Any]:

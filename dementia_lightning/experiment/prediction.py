@@ -1,33 +1,36 @@
 """Scoring new recordings with a run's fold models."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-import torch
 
 from dementia_lightning import DISCLAIMER
 from dementia_lightning.cache import Cache
 from dementia_lightning.cohort.inputs import read_input
 from dementia_lightning.cohort.records import Recording
-from dementia_lightning.data.batches import Rows
-from dementia_lightning.data.module import view_columns
 from dementia_lightning.errors import UserError, require_number
 from dementia_lightning.evaluation.votes import decide
-from dementia_lightning.experiment.ensemble import Ensemble, own_models
 from dementia_lightning.experiment.preprocessing import extractor_of, unmeasured
 from dementia_lightning.features.preparation import Prepared, attempt_each
 from dementia_lightning.features.samples import Samples
 from dementia_lightning.features.tables import measures_table, samples_table
 from dementia_lightning.files import write_csv, write_text
+from dementia_lightning.parallel import cores, head_start
+from dementia_lightning.pretrained import models_from
 from dementia_lightning.reporting.pictures import Picture, heated, view_picture
 from dementia_lightning.reporting.prediction_page import MOST_EXPLAINED, prediction_page
 from dementia_lightning.reporting.wording import listed
 from dementia_lightning.runs.folder import Run, check_output
 from dementia_lightning.runs.sweep import find_run
+
+if TYPE_CHECKING:
+    from dementia_lightning.data.batches import Columns
+    from dementia_lightning.experiment.ensemble import Ensemble
 
 OK = "ok"
 _COLUMNS = ["recording", "participant", "score", "decision", "status", "usable", "samples"]
@@ -57,6 +60,7 @@ def predict(
     root: str | Path | None = None,
     columns: Mapping[str, str | None] | None = None,
     cache: Cache | None = None,
+    fork: bool = False,
     **options: Any,
 ) -> Predictions:
     """Score recordings, preprocessed as the run's cohort was. Not a medical device.
@@ -71,6 +75,8 @@ def predict(
         root: Where a manifest's paths start.
         columns: A manifest's own headers.
         cache: The user's cache by default.
+        fork: Whether a forked process starts preparing while torch is imported, which saves
+            seconds. That is safe only in a program that has done no other work yet.
         **options: `subject`, `mirrored`, `start`, `end` and `fps`, as in a manifest.
     """
     found, cache = find_run(run), cache or Cache()
@@ -84,7 +90,14 @@ def predict(
     extractor = extractor_of(found.info.preprocessing)
     min_usable = extractor.min_usable if min_usable is None else min_usable
     require_number("min_usable", min_usable, 0, 1)
-    with own_models(found):
+    bundled = found.path / "models"
+    first = partial(extractor.samples, recordings[0].source, cache, cores())
+    with (
+        models_from(bundled) if bundled.is_dir() else nullcontext(),
+        head_start(first) if fork else nullcontext(),
+    ):
+        from dementia_lightning.experiment.ensemble import Ensemble
+
         ensemble = Ensemble(found)
         made = attempt_each(extractor.samples, recordings, cache, "Preparing")
     doubt = partial(_doubt, found.info.preprocessing, ensemble.reads, min_usable)
@@ -95,9 +108,9 @@ def predict(
     good = table.index[table["status"] == OK]
     prepared = Prepared(extractor, [recordings[i] for i in good], [made[i] for i in good])
 
-    samples, measures, views = samples_table(prepared).drop(columns="label"), None, {}
+    samples, measures, views = samples_table(prepared).drop(columns="label"), None, None
     if len(good):
-        views = view_columns(prepared, found.info.preprocessing["categories"])
+        views = ensemble.batches(prepared)
         scores, measures = ensemble.scores(views, len(samples)), measures_table(prepared)
         folds = {f"fold_{fold}": column for fold, column in enumerate(scores.T)}
         samples = samples.assign(score=scores.mean(axis=1), **folds)
@@ -115,7 +128,7 @@ def predict(
         write_csv(folder / "samples.csv", samples)
         (folder / "predictions.html").unlink(missing_ok=True)
         if explain:
-            pictures = _evidence(ensemble, views, predictions, found)
+            pictures = _evidence(ensemble, views, predictions, found) if views else {}
             page = prediction_page(found.info, predictions.recordings, samples, measures, pictures)
             write_text(folder / "predictions.html", page)
     cache.trim()
@@ -165,7 +178,7 @@ def _doubt(
 
 
 def _evidence(
-    ensemble: Ensemble, views: Mapping[str, Rows], predictions: Predictions, run: Run
+    ensemble: "Ensemble", views: "Columns", predictions: Predictions, run: Run
 ) -> dict[str, list[Picture]]:
     """For each recording, Grad-CAM on the sample that speaks most for its decision."""
     pictures = {}
@@ -177,8 +190,8 @@ def _evidence(
         pictures[name] = [
             Picture(
                 f"{view} at {own['time'][sample]:.0f} s",
-                heated(view_picture(views[view][torch.tensor([sample])][0].numpy()), heat),
+                heated(view_picture(image), heat),
             )
-            for view, heat in ensemble.evidence(views, sample, positive=positive).items()
+            for view, (image, heat) in ensemble.evidence(views, sample, positive=positive).items()
         ]
     return pictures

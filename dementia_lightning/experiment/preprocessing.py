@@ -2,18 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dementia_lightning.data.module import CohortDataModule
 from dementia_lightning.errors import UserError
 from dementia_lightning.features.samples import Extractor, Samples
 from dementia_lightning.features.tables import measures_table
 from dementia_lightning.naming import class_named, name_of
 
+if TYPE_CHECKING:
+    from dementia_lightning.data.module import CohortDataModule
 
-def describe(data: CohortDataModule) -> dict[str, Any]:
+
+def describe(data: "CohortDataModule") -> dict[str, Any]:
     """All that is needed to give a new recording the views that this cohort got."""
     extractor, everyone = data.prepared.extractor, data.prepared.samples
     unseen = {name for samples in everyone for name in unmeasured(samples)}
@@ -38,7 +40,7 @@ def unmeasured(samples: Samples) -> list[str]:
     return [name for name, values in columns if np.isnan(values).all()]
 
 
-def _quartiles(data: CohortDataModule) -> dict[str, list[list[float]]]:
+def _quartiles(data: "CohortDataModule") -> dict[str, list[list[float]]]:
     """Each measure's quartiles over each class's participants, to compare a new person with."""
     measures = measures_table(data.prepared).drop(columns=["recording", "sample", "time"])
     people = measures.groupby("participant").mean().loc[list(data.cohort.labels)]

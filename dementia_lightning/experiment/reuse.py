@@ -14,7 +14,7 @@ from dementia_lightning.models.stream import Stream
 from dementia_lightning.progress import progress
 
 _VERSION = 1
-_BATCH = {"cpu": 8, "cuda": 128}
+_BATCH = 128
 
 
 class TrunkReuse(Callback):
@@ -52,14 +52,14 @@ class TrunkReuse(Callback):
 
 
 def _outputs(stream: Stream, data: CohortDataModule, device: torch.device) -> Column:
-    key, size = stream.trunk.key(), _BATCH.get(device.type, _BATCH["cpu"])
+    key = stream.trunk.key()
 
     def of(samples: Samples) -> Any:
         @torch.no_grad()
         def fill(writer: EntryWriter) -> dict[str, Any]:
-            for start in range(0, len(samples), size):
-                images = torch.tensor(samples.arrays[stream.view][start : start + size])
-                writer.append("features", stream.trunk(images.to(device)).cpu().numpy())
+            for start in range(0, len(samples), _BATCH):
+                images = torch.tensor(samples.arrays[stream.view][start : start + _BATCH])
+                writer.append("features", stream.trunk.in_parts(images.to(device)).cpu().numpy())
             return {}
 
         settings = [_VERSION, key, samples.key, stream.view]

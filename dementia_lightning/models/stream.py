@@ -65,6 +65,10 @@ class Trunk(nn.Module):
         features: Tensor = self.layers(self.normalise(images))
         return features.clamp(-_HALF_MAX, _HALF_MAX).half().movedim(1, -1)
 
+    def in_parts(self, images: Tensor) -> Tensor:
+        """`forward` for any number of images, as many at a time as suits their device."""
+        return torch.cat([self(part) for part in images.split(128 if images.is_cuda else 16)])
+
     def key(self) -> str:
         """Equal for trunks that compute the same function."""
         return fingerprint([self.identity, [buffer.tolist() for buffer in self.buffers()]])

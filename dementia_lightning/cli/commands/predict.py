@@ -1,5 +1,7 @@
 """`predict`: new recordings' scores."""
 
+import sys
+
 from dementia_lightning.cli.configure import Request
 from dementia_lightning.cli.parts import cache_of
 from dementia_lightning.errors import refuse
@@ -12,7 +14,7 @@ def main(request: Request) -> None:
     config = request.config()
     cache, manifest = cache_of(config), config.pop("data")
     del config["cache_dir"], config["cache_limit_gb"]
-    table = predict(**config, **manifest, cache=cache).recordings
+    table = predict(**config, **manifest, cache=cache, fork="torch" not in sys.modules).recordings
     scored = table.loc[table["status"] == OK, ["recording", "score", "decision", "usable"]]
     if len(scored):
         say(scored.to_string(index=False, float_format="%.2f", max_rows=50))
