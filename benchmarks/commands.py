@@ -3,17 +3,8 @@
 import tempfile
 from pathlib import Path
 
-from benchmarks.prepare import CASES, MINUTES, write_long_video
-from benchmarks.timing import command
-
-
-def show(work: str, line: str, goal: float | None = None) -> None:
-    """Run a command, and print its time and memory."""
-    cost = command(line)
-    verdict = (
-        f" (goal {goal:.3g} s, {'reached' if cost.seconds <= goal else 'MISSED'})" if goal else ""
-    )
-    print(f"{work}: {cost.seconds:.2f} s{verdict}, {cost.gigabytes:.2f} GB", flush=True)
+from benchmarks.recordings import ENCODED, MINUTES
+from benchmarks.timing import command, show
 
 
 def grid(folder: Path) -> None:
@@ -37,7 +28,7 @@ def prediction(folder: Path) -> None:
         f"train data.manifest={folder}/few/manifest.csv {cache} output={folder}/run "
         "trainer.max_epochs=1 logger=none baselines=false"
     )
-    write_long_video(folder / "long.mp4", *CASES[0][:4])
+    ENCODED.record(folder / "long.mp4")
     scores = f"{cache} output={folder}/scores"
     show("export", f"export run={folder}/run output={folder}/bundle")
     short = folder / "people/recordings/synthetic-060.mp4"

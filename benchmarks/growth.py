@@ -6,8 +6,7 @@
 import sys
 import tempfile
 
-from benchmarks.commands import show
-from benchmarks.timing import command
+from benchmarks.timing import command, show
 
 PEOPLE, SEGMENTS = 10, 4
 

@@ -1,62 +1,31 @@
 """A 14.5-minute face video to 100 segments, against OpenCV, on two cores each."""
 
 import tempfile
-from fractions import Fraction
+from functools import partial
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 
+from benchmarks.recordings import ENCODED, MINUTES, Camera
 from benchmarks.timing import SHARED_DATA, row, seconds
 from dementia_lightning.cache import Cache
 from dementia_lightning.cohort.records import Source
 from dementia_lightning.features.face import FaceSegments
-from dementia_lightning.features.face_crops import spread
+from dementia_lightning.features.face_crops import Segment, face_crops, spread
 from dementia_lightning.features.face_measures import CROP_FACES
+from dementia_lightning.flow import tvl1
 from dementia_lightning.landmarks.faces import find_faces
+from dementia_lightning.landmarks.model_files import FACE_DETECTOR
+from dementia_lightning.landmarks.network import network
 from dementia_lightning.parallel import thread_map
 from dementia_lightning.video.reader import Video
 
 THREADS = 2
-RATE = Fraction(30_000, 1001)
-MINUTES = 14.5
 BASELINE_SEGMENTS = 4
-CASES = [
-    # Width, height, frames from one keyframe to the next, megabits a second, goal.
-    (640, 480, 250, 1.5, 20),
-    (1920, 1080, 30, 8, 10),
-]
-
-
-def write_long_video(
-    path: Path, width: int, height: int, keyframes: int, megabits: float, minutes: float = MINUTES
-) -> None:
-    """A real talking head with a camera's noise, encoded once and repeated packet by packet."""
-    with av.open(SHARED_DATA / "faces" / "bbaf2n.mpg") as clip:
-        faces = [frame.to_ndarray(format="rgb24") for frame in clip.decode(video=0)]
-    faces += faces[::-1]
-    length = max(keyframes, len(faces))
-    noise = np.random.default_rng(0).integers(0, 6, (height + length, width, 3), np.uint8)
-    with av.open(path, "w") as output:
-        options = {"preset": "veryfast", "g": str(keyframes), "sc_threshold": "0"}
-        stream = output.add_stream("libx264", RATE, options, width=width, height=height)
-        stream.bit_rate = int(megabits * 1e6)
-        packets = []
-        for number in range(length):
-            face = cv2.resize(faces[number * len(faces) // length], (height * 5 // 4, height))
-            margin = (width - face.shape[1]) // 2
-            image = cv2.copyMakeBorder(face, 0, 0, margin, margin, cv2.BORDER_REPLICATE)
-            frame = av.VideoFrame.from_ndarray(cv2.add(image, noise[number:][:height]), "rgb24")
-            frame.pts = number
-            packets += stream.encode(frame)
-        packets += stream.encode(None)
-        for shift in range(0, int(minutes * 60 * RATE), length):
-            for packet in packets:
-                copy = av.Packet(bytes(packet))
-                copy.pts, copy.dts = packet.pts + shift, packet.dts + shift
-                copy.stream, copy.time_base, copy.is_keyframe = stream, 1 / RATE, packet.is_keyframe
-                output.mux(copy)
+LOOKS = 12
+"""Runs of the detector for a segment: one a frame, and two from close up."""
+GOALS = {Camera(640, 480, 30, 1.5): 20, ENCODED: 20, Camera(1920, 1080, 30, 8): 10}
 
 
 def opencv_segment(frames: list[np.ndarray]) -> np.ndarray:
@@ -88,10 +57,23 @@ def opencv_prepare(path: Path, segments: list[np.ndarray]) -> None:
     list(thread_map(opencv_segment, read(), THREADS))
 
 
-def compare(folder: Path, width: int, height: int, keyframes: int, megabits: float, goal: int):
+def floor(source: Source, segments: list[Segment]) -> float:
+    """The seconds that FFmpeg, the detector and the flow kernel alone need, on cores never idle."""
+    video, part = Video(source), segments[:: len(segments) // 10]
+    places = np.concatenate([segment.places for segment in part])
+    decoding = seconds(lambda: list(video.pictures(places)))
+    with face_crops(video, source, part, 224, THREADS, source.path.parent) as crops:
+        grey = [[cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY) for crop in own] for own in crops.images]
+    flow = seconds(lambda: [tvl1(frames, threads=1) for frames in grey])
+    detect = partial(network(FACE_DETECTOR), np.zeros((192, 192, 3), np.uint8))
+    detection = seconds(detect, repeats=20) * LOOKS * len(part)
+    reading = seconds(lambda: Video(source))  # One pass over the packets, whatever is decoded.
+    return ((decoding - reading + flow + detection) * len(segments) / len(part) + reading) / THREADS
+
+
+def compare(folder: Path, camera: Camera, goal: int) -> None:
     """Print one case's row."""
-    source = Source(folder / "long.mp4")
-    write_long_video(source.path, width, height, keyframes, megabits)
+    source = Source(camera.record(folder / "long.mp4"))
     segments, wanted = spread(Video(source), FaceSegments().segments)
     made = []
     ours = seconds(
@@ -104,19 +86,21 @@ def compare(folder: Path, width: int, height: int, keyframes: int, megabits: flo
     baseline = seconds(lambda: opencv_prepare(source.path, part)) * wanted / len(part)
     cv2.setNumThreads(threads)
     note = (
-        f"H.264, {megabits:g} Mbit/s, a keyframe every {keyframes} frames, {THREADS} cores. "
-        f"The baseline was timed on the first {len(part)} of {wanted} segments, and scaled."
+        f"H.264, {camera.megabits:g} Mbit/s, a keyframe every {camera.keyframes} frames. "
+        f"The baseline was timed on the first {len(part)} of {wanted} segments, and scaled. "
+        f"Decoding, detection and flow alone take {floor(source, segments):.3g} s."
     )
-    row(f"prepare data=mmse, {MINUTES} minutes at {width}x{height}", ours, baseline, goal, note)
+    size = f"{camera.width}x{camera.height}"
+    row(f"prepare data=mmse, {MINUTES} minutes at {size}", ours, baseline, goal, note)
 
 
 def main() -> None:
     """Print a row for each size of video."""
     with tempfile.TemporaryDirectory() as scratch:  # Load the detector and the compiled flow.
         FaceSegments().samples(Source(SHARED_DATA / "faces" / "lbax4n.mpg"), Cache(scratch))
-    for case in CASES:
+    for camera, goal in GOALS.items():
         with tempfile.TemporaryDirectory() as scratch:
-            compare(Path(scratch), *case)
+            compare(Path(scratch), camera, goal)
 
 
 if __name__ == "__main__":

@@ -55,3 +55,12 @@ def command(line: str) -> Cost:
     if process.returncode:
         raise SystemExit(f"This failed: {line}")
     return Cost(time.perf_counter() - start, peak / 1e9)
+
+
+def show(work: str, line: str, goal: float | None = None) -> None:
+    """Run a command, and print its time and memory."""
+    cost = command(line)
+    verdict = (
+        f" (goal {goal:.3g} s, {'reached' if cost.seconds <= goal else 'MISSED'})" if goal else ""
+    )
+    print(f"{work}: {cost.seconds:.2f} s{verdict}, {cost.gigabytes:.2f} GB", flush=True)
