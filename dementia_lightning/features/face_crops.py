@@ -17,7 +17,7 @@ from dementia_lightning.errors import UserError
 from dementia_lightning.features.face_measures import CROP_FACES
 from dementia_lightning.landmarks.faces import FaceFinder, face_finder, look_closer
 from dementia_lightning.landmarks.following import follow
-from dementia_lightning.landmarks.tracks import Candidates, people
+from dementia_lightning.landmarks.tracks import Candidates, collected, people
 from dementia_lightning.parallel import thread_map
 from dementia_lightning.progress import progress
 from dementia_lightning.video.crops import Square
@@ -96,15 +96,18 @@ def face_crops(
     groups = video.groups([segment.places for segment in segments], threads)
     work = partial(_everyone, find_faces=face_finder(video, threads), size=size)
     found = thread_map(work, groups, threads, ahead=threads + 1)
-    faces: list[Candidates] = []
     offsets: dict[tuple[int, tuple[int, ...]], int] = {}
     with tempfile.TemporaryFile(dir=scratch) as waiting:
-        bar = progress(found, "finding faces", total=len(segments), unit="segment")
-        for number, (candidates, crops) in enumerate(bar):
-            faces += candidates
-            for choices, crop in crops.items():
-                offsets[number, choices] = waiting.tell()
-                np.save(waiting, crop)
+
+        def keep_crops() -> Iterator[Candidates]:
+            bar = progress(found, "finding faces", total=len(segments), unit="segment")
+            for number, (candidates, crops) in enumerate(bar):
+                yield from candidates
+                for choices, crop in crops.items():
+                    offsets[number, choices] = waiting.tell()
+                    np.save(waiting, crop)
+
+        faces = collected(keep_crops())
         times = video.times[np.concatenate([segment.places for segment in segments])]
         picture = video.display.width, video.display.height
         chosen = follow(times, faces, source.subject, picture, flipped=source.mirrored)

@@ -17,6 +17,7 @@ from dementia_lightning.landmarks.faces import face_finder
 from dementia_lightning.landmarks.following import follow
 from dementia_lightning.landmarks.keypoints import FACE_POINTS, JOINTS, Keypoints
 from dementia_lightning.landmarks.model_files import FACE_DETECTOR, FACE_MESH, POSE
+from dementia_lightning.landmarks.tracks import collected
 from dementia_lightning.parallel import thread_map
 from dementia_lightning.progress import progress
 from dementia_lightning.video.crops import Square
@@ -98,7 +99,7 @@ def sight(video: Video, source: Source, threads: int) -> Sightings:
     places = places[np.unique(video.times[places], return_index=True)[1]]
     find_faces = face_finder(video, threads)
     found = thread_map(lambda p: find_faces(p.rgb()), video.pictures(places, threads), threads)
-    faces = list(progress(found, "finding people", total=len(places), unit="frame"))
+    faces = collected(progress(found, "finding people", total=len(places), unit="frame"))
     picture = video.display.width, video.display.height
     times = video.times[places]
     chosen = follow(times, faces, source.subject, picture, flipped=source.mirrored)

@@ -5,7 +5,7 @@ people, likeliest first, under the one rule that always holds: nobody is in two 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -41,6 +41,16 @@ class _Track:
     @property
     def last(self) -> int:
         return next(reversed(self.choices))
+
+
+def collected(frames: Iterable[Candidates]) -> list[Candidates]:
+    """`list`, for frames that are still being decoded, which keeps no array until the last.
+
+    glibc puts small arrays in the gaps beside FFmpeg's aligned pictures, whose memory it then
+    never uses again: up to a picture's worth for each array.
+    """
+    plain = [heads.tolist() for heads in frames]
+    return [np.reshape(heads, (-1, 3)) for heads in plain]
 
 
 def people(times: NDArray[np.float64], frames: Sequence[Candidates]) -> list[dict[int, int]]:

@@ -1,11 +1,13 @@
 import re
 import subprocess
 import sys
+from fractions import Fraction
 
 import cv2
 import numpy as np
 import pytest
 
+from benchmarks.recordings import Camera
 from dementia_lightning.cache import Cache
 from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError
@@ -207,21 +209,28 @@ def test_a_face_that_leaves_gives_the_segments_before_that(made, cache):
     assert (summary.times, summary.left_out) == ([0], 2)
 
 
-@pytest.mark.slow
-@pytest.mark.real_data
-def test_two_hours_take_no_more_memory_than_twelve_minutes(tmp_path):
-    from benchmarks.prepare import write_long_video
-
+def peak_memory(path, segments, threads):
     code = (
         "import pathlib, sys;"
         "from dementia_lightning.features.face import Cache, FaceSegments, Source;"
-        "FaceSegments(20).samples(Source(pathlib.Path(sys.argv[1])), Cache(sys.argv[2]), 2);"
+        "path = pathlib.Path(sys.argv[1]);"
+        f"FaceSegments({segments}, 32).samples(Source(path), Cache(path.parent / 'c'), {threads});"
         # Unlike getrusage, this does not count the peak of the process that started it.
         "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
-    peaks = []
-    for minutes in (12, 120):
-        write_long_video(tmp_path / "a.mp4", 640, 480, 30, 0.2, minutes)
-        command = [sys.executable, "-c", code, tmp_path / "a.mp4", tmp_path / "cache"]
-        peaks.append(int(subprocess.check_output(command)))
-    assert peaks[1] < 1.25 * peaks[0]
+    return int(subprocess.check_output([sys.executable, "-c", code, path]))
+
+
+@pytest.mark.real_data
+def test_more_segments_take_no_more_memory(tmp_path):
+    path = Camera(1280, 720, 150, 0.2, rate=Fraction(5)).record(tmp_path / "a.mp4", minutes=1)
+    SMALL.samples(Source(path, end=2), Cache(tmp_path / "c"))  # Compiling takes memory too.
+    assert peak_memory(path, 30, 1) < 1.25 * peak_memory(path, 3, 1)
+
+
+@pytest.mark.slow
+@pytest.mark.real_data
+def test_two_hours_take_no_more_memory_than_twelve_minutes(tmp_path):
+    camera = Camera(640, 480, 30, 0.2)
+    short, long = (camera.record(tmp_path / f"{minutes}.mp4", minutes) for minutes in (12, 120))
+    assert peak_memory(long, 20, 2) < 1.25 * peak_memory(short, 20, 2)
