@@ -13,6 +13,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,15 @@ from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from dementia_lightning.files import checksum, fingerprint, write_json, write_text
+from dementia_lightning.files import (
+    checksum,
+    files_in,
+    fingerprint,
+    has_many_files,
+    write_json,
+    write_text,
+)
+from dementia_lightning.parallel import off_the_gil
 
 DEFAULT_LIMIT_GB = 100.0
 TRUNK = "trunk"
@@ -89,17 +98,14 @@ class Cache:
 
     def digest(self, path: Path) -> str:
         """A hash of the content of a file or a folder of files, read once while it is unchanged."""
-        is_folder = path.is_dir()
-        members = sorted(p for p in path.iterdir() if p.is_file()) if is_folder else [path]
-        state = fingerprint([(str(member.absolute()), _stamp(member)) for member in members])
-        note = self._private("digests") / state
+        path = path.absolute()
+        run = off_the_gil if has_many_files(path) else call
+        note = self._private("digests") / run(_state, path)
         with suppress(FileNotFoundError, UnicodeError):
             known, _, proof = note.read_text().partition(" ")
             if proof == fingerprint(known):
                 return known
-        # The last number in the name of a folder's file is its frame, so it counts as content.
-        frames = [re.findall(r"\d+", member.stem)[-1:] if is_folder else [] for member in members]
-        digest = fingerprint([frames, [checksum(member) for member in members]])
+        digest = run(_content, path)
         write_text(note, f"{digest} {fingerprint(digest)}")
         return digest
 
@@ -191,7 +197,22 @@ class Cache:
         return self.root / name
 
 
-def _stamp(path: Path) -> list[int]:
+def _state(path: Path) -> str:
+    """A hash that changes whenever a file, or any of a folder's files, does."""
+    members = files_in(path) if path.is_dir() else [path]
+    return fingerprint([(os.fspath(member), _stamp(member)) for member in members])
+
+
+def _content(path: Path) -> str:
+    if not path.is_dir():
+        return fingerprint([[[]], [checksum(path)]])
+    members = list(map(Path, files_in(path)))
+    # The last number in the name of a folder's file is its frame, so it counts as content.
+    frames = [re.findall(r"\d+", member.stem)[-1:] for member in members]
+    return fingerprint([frames, [checksum(member) for member in members]])
+
+
+def _stamp(path: Path | os.DirEntry[str]) -> list[int]:
     status = path.stat()
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 

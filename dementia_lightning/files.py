@@ -6,6 +6,7 @@ import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ import pandas as pd
 
 # A spreadsheet runs a cell that starts with one of these. The quote is here so that it round-trips.
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r", "'")
+_MANY_FILES = 5000
 
 
 @contextmanager
@@ -67,6 +69,17 @@ def read_csv(path: Path, text: tuple[str, ...]) -> pd.DataFrame:
     return table.assign(
         **{name: table[name].fillna("").str.removeprefix("'") for name in text if name in table}
     )
+
+
+def files_in(folder: Path) -> list[os.DirEntry[str]]:
+    """A folder's own files by name, several times as quickly as with `Path` objects."""
+    with os.scandir(folder) as entries:
+        return sorted((entry for entry in entries if entry.is_file()), key=attrgetter("name"))
+
+
+def has_many_files(path: Path) -> bool:
+    """Whether it is a folder that takes a noticeable time to go through."""
+    return path.is_dir() and len(os.listdir(path)) > _MANY_FILES  # noqa: PTH208
 
 
 def fingerprint(value: Any) -> str:

@@ -3,16 +3,22 @@
 import multiprocessing
 import os
 import signal
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import TypeVar
 
 from joblib import cpu_count
+from joblib.externals.loky import ProcessPoolExecutor
 
 T = TypeVar("T")
 R = TypeVar("R")
+_POOL = "thread_map"
+_IDLE_SECONDS = 10
+_STARTING = threading.Lock()
 
 
 def cores() -> int:
@@ -27,7 +33,7 @@ def thread_map(
     if threads == 1:
         yield from map(work, items)
         return
-    pool = ThreadPoolExecutor(threads)
+    pool = ThreadPoolExecutor(threads, _POOL)
     pending: deque[Future[R]] = deque()
     try:
         for item in items:
@@ -38,6 +44,22 @@ def thread_map(
             yield pending.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def off_the_gil(work: Callable[[T], R], item: T) -> R:
+    """`work(item)` for long work in Python. A pool's thread hands it to another process."""
+    if not threading.current_thread().name.startswith(_POOL):
+        return work(item)
+    with _STARTING:
+        future: Future[R] = _processes().submit(work, item)
+    return future.result()
+
+
+@cache
+def _processes() -> ProcessPoolExecutor:
+    # Unlike the standard library's, these do not run the user's script again as they start.
+    ignore_ctrl_c = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+    return ProcessPoolExecutor(cores(), timeout=_IDLE_SECONDS, **ignore_ctrl_c)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import yaml
 from filelock import FileLock, Timeout
@@ -22,8 +22,10 @@ from dementia_lightning.files import write_text
 from dementia_lightning.naming import name_of
 from dementia_lightning.parallel import cores
 from dementia_lightning.progress import say
-from dementia_lightning.reporting.wandb_log import WandbLogger
 from dementia_lightning.runs.folder import Run, RunInfo
+
+if TYPE_CHECKING:
+    from dementia_lightning.reporting.wandb_log import WandbLogger
 
 
 @dataclass(frozen=True)
@@ -126,7 +128,9 @@ class Training:
         train_run(Run(self.path), self.last_study[key], recipe_of(self.config))
 
 
-def dashboard_of(config: Config) -> WandbLogger | None:
+def dashboard_of(config: Config) -> "WandbLogger | None":
     """The W&B logger, if that is the one chosen. It reads finished runs, not a Trainer."""
+    from dementia_lightning.reporting.wandb_log import WandbLogger  # `prepare` can do without.
+
     node = config.get("logger") or {}
     return factory(node)() if node.get("_target_") == name_of(WandbLogger) else None

@@ -1,5 +1,6 @@
 """A whole cohort's recordings as samples, on all cores."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,14 +59,20 @@ def attempt_each(
 ) -> list[T | UserError]:
     """Do `work(source, cache, threads)` for every recording. A bad one does not stop the rest."""
     workers = max(1, min(cores(), len(recordings)))
+    # Spare threads let the last recordings use the cores that the others leave, if they are few.
+    threads = min(cores(), math.ceil(2 * cores() / max(1, len(recordings))))
 
     def attempt(recording: Recording) -> T | UserError:
         try:
-            return work(recording.source, cache, cores() // workers)
+            return work(recording.source, cache, threads)
         except UserError as error:
             return UserError(str(error))  # Without its traceback, which holds on to frames.
         except OSError as error:
-            if not Path(str(error.filename)).is_relative_to(recording.source.path):
+            if (
+                not Path(str(error.filename))
+                .absolute()
+                .is_relative_to(recording.source.path.absolute())
+            ):
                 raise
             return UserError(f"it cannot be read ({error.strerror}).")
 

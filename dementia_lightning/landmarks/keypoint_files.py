@@ -1,5 +1,6 @@
 """Any keypoint file as the participant's `Keypoints`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,16 +9,19 @@ from numpy.typing import NDArray
 from dementia_lightning.cohort import sheets
 from dementia_lightning.cohort.records import Source, Subject
 from dementia_lightning.errors import UserError
+from dementia_lightning.files import has_many_files
 from dementia_lightning.landmarks.detections import MAX_HOURS, POINTS, Detections, Points
 from dementia_lightning.landmarks.following import follow
 from dementia_lightning.landmarks.keypoint_csv import read_keypoint_csv
 from dementia_lightning.landmarks.keypoints import JOINTS, Keypoints
 from dementia_lightning.landmarks.openpose import read_openpose
 from dementia_lightning.landmarks.pose_file import read_pose_file
+from dementia_lightning.parallel import off_the_gil
 
 READER_VERSION = 1
 """Raised whenever the same file starts to give other keypoints."""
 
+_LONG_BYTES = 2e6
 _NOSE, _NECK = POINTS.index("nose"), POINTS.index("neck")
 _SHOULDERS = [POINTS.index("left_shoulder"), POINTS.index("right_shoulder")]
 _OTHER_SIDE = [
@@ -37,6 +41,12 @@ def read_keypoints(source: Source) -> Keypoints:
     Raises:
         UserError: If the file cannot be read, shows nobody, or it is not plain whom to follow.
     """
+    path = source.path
+    is_long = has_many_files(path) or (path.is_file() and path.stat().st_size > _LONG_BYTES)
+    return off_the_gil(_read, replace(source, path=path.absolute())) if is_long else _read(source)
+
+
+def _read(source: Source) -> Keypoints:
     found = _detections(source)
     if len(found.times) and found.times[-1] > MAX_HOURS * 3600:
         raise UserError(f"it is longer than the limit of {MAX_HOURS} hours. Split it.")
