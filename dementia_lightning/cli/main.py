@@ -35,7 +35,7 @@ def run(arguments: Sequence[str]) -> int:
     os.environ.update(_NO_TELEMETRY)
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # Huge pages spare torch most page faults.
     if "OMP_WAIT_POLICY" not in os.environ:
-        # torch's idle threads spin for so long that two jobs on the same cores each take 6x as long.
+        # torch's idle threads spin so long that two jobs on the same cores each take 6x as long.
         os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     words = list(arguments)
     command = next((word for word in words if not word.startswith("-")), None)
