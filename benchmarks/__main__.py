@@ -3,7 +3,8 @@
 import subprocess
 import sys
 
-NAMES = ("flow", "prepare", "pose", "trajectory", "training", "report", "commands", "growth")
+BESIDE_A_BASELINE = ("flow", "prepare", "pose", "trajectory", "training")
+NAMES = (*BESIDE_A_BASELINE, "report", "commands", "sizes", "library", "growth")
 
 if __name__ == "__main__":
     failed = False

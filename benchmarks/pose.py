@@ -17,8 +17,10 @@ from platformdirs import user_cache_path
 
 from benchmarks.timing import SHARED_DATA, row, seconds
 from dementia_lightning.cohort.records import Source
+from dementia_lightning.landmarks.body import POSE_OUTPUTS, find_pose
 from dementia_lightning.landmarks.keypoints import JOINTS
-from dementia_lightning.landmarks.model_files import WHEEL
+from dementia_lightning.landmarks.model_files import POSE, WHEEL
+from dementia_lightning.landmarks.network import network
 from dementia_lightning.landmarks.pose import BLOCK, sight, track_pose, video_keypoints
 from dementia_lightning.video.reader import Video
 
@@ -87,6 +89,20 @@ def ours(source: Source, video: Video, frames: np.ndarray) -> tuple[float, np.nd
     return seconds(track, REPEATS) - seconds(decode, REPEATS), wrists
 
 
+def parts(source: Source, video: Video, frames: np.ndarray) -> tuple[float, float]:
+    """The seconds of tracking whoever was there a frame ago, like mediapipe, and of the model."""
+    face = sight(video, source, threads=1).at(video.times[0])
+    first = track_pose(frames[0], face, None)
+
+    def track() -> None:
+        pose = first
+        for image in frames:
+            pose = find_pose(image, pose.square)
+
+    crop, model = first.square.cut(frames[0], 256), network(POSE, POSE_OUTPUTS)
+    return seconds(track, REPEATS), seconds(lambda: [model(crop) for _ in frames], REPEATS)
+
+
 def errors(wrists: np.ndarray, folder: Path) -> np.ndarray:
     """Distances from OpenPose's wrists where it is sure of them, in shoulder widths."""
     people = [json.loads(file.read_text())["people"][0] for file in sorted(folder.glob("*.json"))]
@@ -100,7 +116,7 @@ def main() -> None:
     """Print the row."""
     python, cores = mediapipe_python(), os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(cores)})
-    count, times, distances = 0, np.zeros(3), []
+    count, times, distances = 0, np.zeros(5), []
     try:
         for name in CLIPS:
             folder = SHARED_DATA / "signers" / "dgs" / name
@@ -110,7 +126,7 @@ def main() -> None:
             spent, wrists = zip(ours(source, video, frames), theirs(python, frames), strict=True)
             start = time.perf_counter()
             video_keypoints(source, threads=1)
-            times += [*spent, time.perf_counter() - start]
+            times += [*spent, time.perf_counter() - start, *parts(source, video, frames)]
             distances.append([errors(found, folder) for found in wrists])
             count += len(frames)
     finally:
@@ -121,7 +137,9 @@ def main() -> None:
     note = (
         f"Wrists from OpenPose's, in shoulder widths, over the {both.shape[1]} that all three see: "
         f"median {median[0]:.1%} against {median[1]:.1%}, 90th percentile {tail[0]:.1%} against "
-        f"{tail[1]:.1%}. With decoding and face points, ours takes {times[2] / count:.4g} s."
+        f"{tail[1]:.1%}. With decoding and face points, ours takes {times[2] / count:.4g} s. "
+        f"Without following the participant it takes {times[3] / count:.4g} s, and the model alone "
+        f"{times[4] / count:.4g} s."
     )
     row("Pose per frame, one core", times[0] / count, times[1] / count, 1.5, note)
 

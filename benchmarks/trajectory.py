@@ -50,7 +50,11 @@ def main() -> None:
     ours = timing.seconds(lambda: trajectory_image(wrists, SECONDS, BODY_AXIS), 100)
     reused = timing.seconds(lambda: plot.draw(times, wrists), 20)
     fresh = timing.seconds(lambda: Plot().draw(times, wrists), 10)
-    note = f"A new figure for each clip takes {fresh:.3g} s. Inked pixels overlap by {overlap:.0%}."
+    floor = timing.seconds(lambda: (wrists.copy(), images[0].copy()), 100)
+    note = (
+        f"A new figure for each clip takes {fresh:.3g} s. Inked pixels overlap by {overlap:.0%}. "
+        f"Copying the points and the image takes {floor:.3g} s."
+    )
     timing.row("Trajectory image of a 4-minute clip", ours, reused, 10, note)
 
 

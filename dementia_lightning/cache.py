@@ -30,7 +30,7 @@ from dementia_lightning.files import (
     write_json,
     write_text,
 )
-from dementia_lightning.parallel import off_the_gil
+from dementia_lightning.processes import off_the_gil
 
 DEFAULT_LIMIT_GB = 100.0
 TRUNK = "trunk"

@@ -25,8 +25,10 @@ def main() -> NoReturn:
     signal.signal(signal.SIGINT, _stop)
     gc.set_threshold(100_000)  # Importing torch makes a million objects that are not garbage.
     status = run(sys.argv[1:])
-    if not gc.get_freeze_count():  # Training has done this, and its callbacks may have files open.
-        gc.freeze()  # Python would spend over a second collecting the libraries as it exits.
+    # Python would spend over a second collecting the libraries as it exits. Training has frozen
+    # them already, and what it made since may be a user's callback with a file still to close.
+    if not gc.get_freeze_count():
+        gc.freeze()
     sys.exit(status)
 
 

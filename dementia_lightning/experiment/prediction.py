@@ -12,16 +12,17 @@ import pandas as pd
 from dementia_lightning import DISCLAIMER
 from dementia_lightning.cache import Cache
 from dementia_lightning.cohort.inputs import read_input
-from dementia_lightning.cohort.records import Recording
+from dementia_lightning.cohort.records import Recording, Source
 from dementia_lightning.errors import UserError, require_number
 from dementia_lightning.evaluation.votes import decide
 from dementia_lightning.experiment.preprocessing import extractor_of, unmeasured
 from dementia_lightning.features.preparation import Prepared, attempt_each
-from dementia_lightning.features.samples import Samples
+from dementia_lightning.features.samples import Extractor, Samples
 from dementia_lightning.features.tables import measures_table, samples_table
 from dementia_lightning.files import write_csv, write_text
-from dementia_lightning.parallel import cores, head_start
+from dementia_lightning.parallel import cores
 from dementia_lightning.pretrained import models_from
+from dementia_lightning.processes import head_start
 from dementia_lightning.reporting.pictures import Picture, heated, view_picture
 from dementia_lightning.reporting.prediction_page import MOST_EXPLAINED, prediction_page
 from dementia_lightning.reporting.wording import listed
@@ -91,15 +92,8 @@ def predict(
     min_usable = extractor.min_usable if min_usable is None else min_usable
     require_number("min_usable", min_usable, 0, 1)
     bundled = found.path / "models"
-    first = partial(extractor.samples, recordings[0].source, cache, cores())
-    with (
-        models_from(bundled) if bundled.is_dir() else nullcontext(),
-        head_start(first) if fork else nullcontext(),
-    ):
-        from dementia_lightning.experiment.ensemble import Ensemble
-
-        ensemble = Ensemble(found)
-        made = attempt_each(extractor.samples, recordings, cache, "Preparing")
+    with models_from(bundled) if bundled.is_dir() else nullcontext():
+        ensemble, made = _load_and_prepare(found, extractor, recordings, cache, fork=fork)
     doubt = partial(_doubt, found.info.preprocessing, ensemble.reads, min_usable)
     table = pd.DataFrame(
         [_row(*pair, doubt) for pair in zip(recordings, made, strict=True)],
@@ -128,7 +122,7 @@ def predict(
         write_csv(folder / "samples.csv", samples)
         (folder / "predictions.html").unlink(missing_ok=True)
         if explain:
-            pictures = _evidence(ensemble, views, predictions, found) if views else {}
+            pictures = _evidence(ensemble, views, predictions, found) if views is not None else {}
             page = prediction_page(found.info, predictions.recordings, samples, measures, pictures)
             write_text(folder / "predictions.html", page)
     cache.trim()
@@ -138,6 +132,22 @@ def predict(
 def caveat(run: Run) -> str:
     """The line that goes with every prediction."""
     return DISCLAIMER + " The model was trained on synthetic data." * run.info.synthetic
+
+
+def _load_and_prepare(
+    run: Run, extractor: Extractor, recordings: Sequence[Recording], cache: Cache, *, fork: bool
+) -> tuple["Ensemble", list[Samples | UserError]]:
+    first = recordings[0].source
+    begin = partial(extractor.samples, first, cache, cores())
+    with head_start(begin) if fork else nullcontext(lambda: None) as wait:
+        from dementia_lightning.experiment.ensemble import Ensemble
+
+        def samples(source: Source, cache: Cache, threads: int) -> Samples:
+            if source is first:
+                wait()
+            return extractor.samples(source, cache, threads)
+
+        return Ensemble(run), attempt_each(samples, recordings, cache, "Preparing")
 
 
 def _row(

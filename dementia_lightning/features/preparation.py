@@ -68,11 +68,8 @@ def attempt_each(
         except UserError as error:
             return UserError(str(error))  # Without its traceback, which holds on to frames.
         except OSError as error:
-            if (
-                not Path(str(error.filename))
-                .absolute()
-                .is_relative_to(recording.source.path.absolute())
-            ):
+            failed = Path(str(error.filename)).absolute()
+            if not failed.is_relative_to(recording.source.path.absolute()):
                 raise
             return UserError(f"it cannot be read ({error.strerror}).")
 

@@ -12,7 +12,7 @@ from dementia_lightning.landmarks.network import network
 from dementia_lightning.video.crops import Square
 
 _POSE_INPUT, _MESH_INPUT = 256, 192
-_POSE_OUTPUTS = (0, 1, 3)
+POSE_OUTPUTS = (0, 1, 3)
 """Landmarks, presence and heat map. Leaving out the segmentation saves a third of the time."""
 _LANDMARKS = {
     "nose": (0, 0),
@@ -60,7 +60,7 @@ def body_square(x: float, y: float, size: float) -> Square:
 
 def find_pose(image: NDArray[np.uint8], square: Square) -> Pose | None:
     """The body in `square`, which is centred on its hips, or `None` if there is none."""
-    raw, presence, heat = network(POSE, _POSE_OUTPUTS)(square.cut(image, _POSE_INPUT))
+    raw, presence, heat = network(POSE, POSE_OUTPUTS)(square.cut(image, _POSE_INPUT))
     if presence[0] < 0.5:
         return None
     landmarks = raw.reshape(-1, 5)

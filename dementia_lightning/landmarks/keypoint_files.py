@@ -16,7 +16,7 @@ from dementia_lightning.landmarks.keypoint_csv import read_keypoint_csv
 from dementia_lightning.landmarks.keypoints import JOINTS, Keypoints
 from dementia_lightning.landmarks.openpose import read_openpose
 from dementia_lightning.landmarks.pose_file import read_pose_file
-from dementia_lightning.parallel import off_the_gil
+from dementia_lightning.processes import off_the_gil
 
 READER_VERSION = 1
 """Raised whenever the same file starts to give other keypoints."""
@@ -41,9 +41,12 @@ def read_keypoints(source: Source) -> Keypoints:
     Raises:
         UserError: If the file cannot be read, shows nobody, or it is not plain whom to follow.
     """
-    path = source.path
-    is_long = has_many_files(path) or (path.is_file() and path.stat().st_size > _LONG_BYTES)
-    return off_the_gil(_read, replace(source, path=path.absolute())) if is_long else _read(source)
+    path = source.path.absolute()
+    try:
+        is_long = has_many_files(path) or (path.is_file() and path.stat().st_size > _LONG_BYTES)
+        return off_the_gil(_read, replace(source, path=path)) if is_long else _read(source)
+    except OSError as error:
+        raise UserError(f"it cannot be read ({error.strerror}).") from None
 
 
 def _read(source: Source) -> Keypoints:
@@ -79,14 +82,11 @@ def _read(source: Source) -> Keypoints:
 
 def _detections(source: Source) -> Detections:
     suffix = source.path.suffix.lower()
-    try:
-        if source.path.is_dir():
-            return read_openpose(source.path, source.fps)
-        if suffix == ".json":
-            raise UserError("an OpenPose file is one frame. Give the folder that holds them all.")
-        return (read_pose_file if suffix == ".pose" else read_keypoint_csv)(source.path, source.fps)
-    except OSError as error:
-        raise UserError(f"it cannot be read ({error.strerror}).") from None
+    if source.path.is_dir():
+        return read_openpose(source.path, source.fps)
+    if suffix == ".json":
+        raise UserError("an OpenPose file is one frame. Give the folder that holds them all.")
+    return (read_pose_file if suffix == ".pose" else read_keypoint_csv)(source.path, source.fps)
 
 
 def _part(times: NDArray[np.float64], source: Source) -> slice:

@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from functools import cache
 from itertools import chain, count, groupby
 from pathlib import Path
 from typing import Any
@@ -55,39 +54,50 @@ def decode(
 def _from_keyframes(
     path: Path, timeline: Timeline, wanted: NDArray[np.intp], threads: int, interlaced: bool
 ) -> Iterator[av.VideoFrame]:
-    needed = np.zeros(len(timeline.frames), bool)
-    needed[timeline.packets[wanted]] = True
-    if interlaced or timeline.counted:
-        needed[:] = True
+    """Short runs are decoded side by side, as FFmpeg's own threads mostly wait for each other."""
     runs = runs_of(timeline, wanted, interlaced)
+    with opened(path) as (container, stream):
+        fed = zip(runs, packets_of(runs, container, stream), strict=True)
+        held = min(2 * threads, runs_in_memory(runs, stream.width * stream.height))
+        if min(threads, held, len(runs)) > 1:
+            decoder = _Decoder(path, timeline, wanted, interlaced, threads=1)
+            read = ((run, list(packets)) for run, packets in fed)
+            made = thread_map(lambda job: list(decoder.frames(*job)), read, threads, ahead=held)
+            yield from chain.from_iterable(made)
+        else:
+            decoder = _Decoder(path, timeline, wanted, interlaced, min(threads, _MAX_FRAME_THREADS))
+            for run, packets in fed:
+                yield from decoder.frames(run, packets)
 
-    def frames_of(run: Run, packets: Iterable[Any], decoder: Any) -> Iterator[av.VideoFrame]:
-        frames = _decoded(decoder, enumerate(packets, run.first), timeline, needed)
+
+class _Decoder(threading.local):
+    """Decodes one run after another. Each thread that uses it gets a codec of its own."""
+
+    def __init__(
+        self,
+        path: Path,
+        timeline: Timeline,
+        wanted: NDArray[np.intp],
+        interlaced: bool,
+        threads: int,
+    ) -> None:
+        self._timeline, self._interlaced = timeline, interlaced
+        self._needed = np.full(len(timeline.frames), interlaced or timeline.counted)
+        self._needed[timeline.packets[wanted]] = True
+        with opened(path) as (_, stream):
+            self._codec = stream.codec_context
+        self._codec.thread_type, self._codec.thread_count = "FRAME", threads
+
+    def frames(self, run: Run, packets: Iterable[Any]) -> Iterator[av.VideoFrame]:
+        timeline, codec = self._timeline, self._codec
+        frames = _decoded(codec, enumerate(packets, run.first), timeline, self._needed)
         keyframe = max(0, int(timeline.frames[run.first]))
         if run.first != timeline.entries[0]:
             frames = _starting_at(keyframe, frames)
         if timeline.counted:
             frames = _renumbered(frames, keyframe)
-        yield from _picked(_deinterlaced(frames) if interlaced else frames, run.frames)
-        decoder.flush_buffers()
-
-    decoder_of = cache(lambda thread: _decoder(path, threads=1))
-
-    def whole(run: Run, packets: list[Any]) -> list[av.VideoFrame]:
-        return list(frames_of(run, packets, decoder_of(threading.get_ident())))
-
-    with opened(path) as (container, stream):
-        fed = zip(runs, packets_of(runs, container, stream), strict=True)
-        held = min(2 * threads, runs_in_memory(runs, stream.width * stream.height))
-        if min(threads, held, len(runs)) > 1:
-            # FFmpeg's own threads mostly wait for each other, as each frame needs the one before.
-            read = ((run, list(packets)) for run, packets in fed)
-            for frames in thread_map(lambda job: whole(*job), read, threads, ahead=held):
-                yield from frames
-        else:
-            decoder = _decoder(path, min(threads, _MAX_FRAME_THREADS))
-            for run, packets in fed:
-                yield from frames_of(run, packets, decoder)
+        yield from _picked(_deinterlaced(frames) if self._interlaced else frames, run.frames)
+        codec.flush_buffers()
 
 
 def first_damage(path: Path, timeline: Timeline, frame: int) -> int:
@@ -111,14 +121,6 @@ def first_damage(path: Path, timeline: Timeline, frame: int) -> int:
                     return decoded.pts or 0
                 last = max(last, decoded.pts or 0)
     return last + 1
-
-
-def _decoder(path: Path, threads: int) -> Any:
-    """A new decoder for the file's packets."""
-    with opened(path) as (_, stream):
-        decoder = stream.codec_context
-        decoder.thread_type, decoder.thread_count = "FRAME", threads
-        return decoder
 
 
 def _decoded(
