@@ -204,11 +204,10 @@ def _state(path: Path) -> str:
 
 
 def _content(path: Path) -> str:
-    if not path.is_dir():
-        return fingerprint([[[]], [checksum(path)]])
-    members = list(map(Path, files_in(path)))
+    is_folder = path.is_dir()
+    members = list(map(Path, files_in(path))) if is_folder else [path]
     # The last number in the name of a folder's file is its frame, so it counts as content.
-    frames = [re.findall(r"\d+", member.stem)[-1:] for member in members]
+    frames = [re.findall(r"\d+", member.stem)[-1:] if is_folder else [] for member in members]
     return fingerprint([frames, [checksum(member) for member in members]])
 
 

@@ -16,13 +16,16 @@ from dementia_lightning.pretrained import VARIABLE, model_folder
 
 PAPER_TAGS = {name: f"{name}.tv_in1k" for name in ("resnet18", "resnet34", "resnet50", "vgg16")}
 """The papers' networks, with torchvision's ImageNet weights."""
-_known_tags = cache(timm.list_pretrained)
 
 
 def full_tag(name: str) -> str:
     """A timm name with the tag of its weights."""
-    name = PAPER_TAGS.get(str(name), str(name))
-    known = _known_tags()
+    return _tagged(PAPER_TAGS.get(str(name), str(name)))
+
+
+@cache
+def _tagged(name: str) -> str:
+    known = timm.list_pretrained()
     if name in known:
         return name
     if "." not in name and timm.is_model_pretrained(name):

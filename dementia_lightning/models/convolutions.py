@@ -26,7 +26,9 @@ class WinogradConv2d(nn.Conv2d):
         batch, channels, height, width = input.shape
         tiles = -(-width // _TILE)
         pays = height == width and width in _SIDES and batch * tiles**2 >= _FEWEST_TILES
-        if not (pays and input.is_cpu and input.dtype == torch.float32):
+        # In 16 bits, the transforms would magnify rounding to several percent.
+        is_precise = input.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+        if not (pays and input.is_cpu and is_precise):
             return super().forward(input)
         of_pixels, of_taps, to_pixels = _transforms(width)
         rows = of_pixels @ input.permute(2, 3, 0, 1).reshape(height, -1)

@@ -130,6 +130,12 @@ def test_a_faster_convolution_gives_the_values_and_gradients_of_the_direct_one(k
     torch.testing.assert_close(*results, atol=2e-4, rtol=1e-4)
 
 
+def test_mixed_precision_is_no_less_precise_than_with_the_direct_convolution():
+    direct, x = nn.Conv2d(256, 8, 3, padding=1), torch.randn(16, 256, 7, 7)
+    with torch.autocast("cpu"):
+        assert torch.equal(speed_up(deepcopy(direct))(x), direct(x))
+
+
 @pytest.mark.parametrize("side", [3, 4])
 def test_a_dense_convolution_gives_the_values_of_the_direct_one(side):
     direct, x = nn.Conv2d(256, 8, 3), torch.randn(2, 256, side, side)
