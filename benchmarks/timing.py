@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count, takewhile
 from pathlib import Path
 
 import psutil
@@ -44,12 +45,14 @@ class Cost:
 
 def command(line: str) -> Cost:
     """Run one of our commands in a new process, as a user would."""
-    start, peak = time.perf_counter(), 0
+    start, peak, children = time.perf_counter(), 0, []
     words = [sys.executable, "-m", "dementia_lightning", *line.split()]
     with psutil.Popen(words, stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
+        for tick in takewhile(lambda _: process.poll() is None, count()):
             with suppress(psutil.Error):
-                family = [member.memory_info() for member in [process, *process.children()]]
+                if not tick % 20:  # Finding them reads every process, which slows the command.
+                    children = process.children()
+                family = [member.memory_info() for member in [process, *children]]
                 peak = max(peak, sum(memory.rss - memory.shared for memory in family))
             time.sleep(0.05)
     if process.returncode:
