@@ -12,8 +12,8 @@ from benchmarks.timing import SHARED_DATA, row, seconds
 from dementia_lightning.cache import Cache
 from dementia_lightning.cohort.records import Source
 from dementia_lightning.features.face import FaceSegments
-from dementia_lightning.features.face_crops import Segment, face_crops, spread
-from dementia_lightning.features.face_measures import CROP_FACES
+from dementia_lightning.features.face.crops import Segment, face_crops, spread
+from dementia_lightning.features.face.measures import CROP_FACES
 from dementia_lightning.flow import tvl1
 from dementia_lightning.landmarks.faces import find_faces
 from dementia_lightning.landmarks.model_files import FACE_DETECTOR

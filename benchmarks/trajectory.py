@@ -9,8 +9,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from benchmarks import timing
-from dementia_lightning.features.signing_images import BODY_AXIS, SIZE, trajectory_image
-from dementia_lightning.features.signing_motion import RATE
+from dementia_lightning.features.signing.images import BODY_AXIS, SIZE, trajectory_image
+from dementia_lightning.features.signing.motion import RATE
 from dementia_lightning.synthetic.motion import wander
 
 SECONDS = 240

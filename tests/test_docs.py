@@ -5,7 +5,9 @@ import runpy
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
+from dementia_lightning.models import load_model
 from tests.commands import in_new_process, runs
 
 ROOT = Path(__file__).parents[1]
@@ -26,15 +28,23 @@ def follow(page, run_command):
             file.write_text(text)
 
 
-def test_the_tutorial(cli):
-    follow("docs/tutorial.md", cli)
+def now_and_as_released(name):
+    """The released page covers the same ground as today's, so `make test` skips it."""
+    released = pytest.param(f"tests/released_docs/{name}", marks=pytest.mark.slow)
+    return pytest.mark.parametrize("page", [f"docs/{name}", released])
+
+
+@now_and_as_released("tutorial.md")
+def test_the_tutorial(cli, page):
+    follow(page, cli)
     assert len(runs("runs/study")) == 3 + 2
     assert pd.read_csv("runs/external/leaderboard.csv")["external_auroc"].count() == 1
     assert "(external)" in Path("bundle/MODEL_CARD.md").read_text()
     assert pd.read_csv("scores/predictions.csv")["status"].tolist() == ["ok"]
 
 
-def test_adding_a_model_a_data_set_a_callback_and_an_experiment(cli, tmp_path, monkeypatch):
+@now_and_as_released("extending.md")
+def test_adding_a_model_a_data_set_a_callback_and_an_experiment(cli, tmp_path, monkeypatch, page):
     monkeypatch.setattr("dementia_lightning.cache.user_cache_path", lambda name: tmp_path / name)
 
     def installed(line):
@@ -42,7 +52,13 @@ def test_adding_a_model_a_data_set_a_callback_and_an_experiment(cli, tmp_path, m
             cli(line) if line.startswith("synth") else in_new_process(*line.split(), "cache_dir=c")
         )
 
-    follow("docs/extending.md", installed)
+    follow(page, installed)
+    if page.startswith("docs"):
+        (svm,) = (run for run in runs("runs/light") if not run.info.baseline)
+        assert load_model(svm.checkpoints()[0]).reads == ("light",)
+        trained = svm.table("predictions").query("participant == 'S001'")
+        again = pd.read_csv("light-scores/samples.csv")[f"fold_{trained['fold'].iloc[0]}"]
+        assert again.tolist() == pytest.approx(trained["score"].tolist(), abs=1e-5)
     own = [run for run in runs("runs/mine") if not run.info.baseline]
     assert sorted(run.info.settings["model.dropout"] for run in own) == [0, 0.5]
     assert own[0].table("curves")["weight_norm"].nunique() == 2 * 3

@@ -1,3 +1,3 @@
 # 80 hidden units (Liang et al.).
 _target_: dementia_lightning.models.Shallow
-input: measures        # measures, pixels
+input: measures        # any vector view, or pixels

@@ -1,4 +1,4 @@
 # An RBF support vector machine (Liang et al.).
 _target_: dementia_lightning.models.SVM
-input: measures        # measures, pixels
+input: measures        # any vector view, or pixels
 cost: 1.0

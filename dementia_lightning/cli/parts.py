@@ -14,7 +14,7 @@ from dementia_lightning.cohort.manifest import read_manifest
 from dementia_lightning.cohort.records import Cohort
 from dementia_lightning.errors import UserError, require_number
 from dementia_lightning.features.samples import Extractor
-from dementia_lightning.naming import named
+from dementia_lightning.naming import class_named, named
 
 # Asking these DataModules themselves would cost `prepare` and `check` the import of torch.
 _EXTRACTORS = {
@@ -67,10 +67,19 @@ def cohort_of(config: Config, **options: Any) -> Cohort:
     )
 
 
+def extractor_type(data: Config) -> type[Extractor]:
+    """The extractor class that a `data` node names, by itself or through its DataModule."""
+    if path := data.get("extractor_type") or _EXTRACTORS.get(data["_target_"]):
+        return class_named(path, Extractor)  # type: ignore[type-abstract]
+    kind: type[Extractor] | None = getattr(named(data["_target_"]), "extractor_type", None)
+    if kind is None:
+        raise UserError("Set data.extractor_type to the import path of an Extractor subclass.")
+    return kind
+
+
 def extractor_of(config: Config) -> Extractor:
     """The extractor that the `data` node's DataModule would make."""
-    target = config["data"]["_target_"]
-    kind = named(_EXTRACTORS[target]) if target in _EXTRACTORS else named(target).extractor_type
+    kind = extractor_type(config["data"])
     settings = {f.name: config["data"][f.name] for f in fields(kind) if f.name in config["data"]}
     extractor: Extractor = kind(**settings)
     return extractor

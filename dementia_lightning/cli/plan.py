@@ -19,7 +19,7 @@ from dementia_lightning.cli.pruning import prune
 from dementia_lightning.errors import UserError, require_number
 from dementia_lightning.experiment.study import Study
 from dementia_lightning.files import checksum, fingerprint
-from dementia_lightning.models.baselines import Baseline
+from dementia_lightning.models.baselines import BaselineModel
 from dementia_lightning.naming import named
 from dementia_lightning.runs.folder import RunInfo
 
@@ -110,7 +110,7 @@ class Plan:
             raise UserError("model=demographics needs an age or a sex column in the manifest.")
 
         settings = _settings(config, variant.choices)
-        if is_baseline := issubclass(model, Baseline):
+        if is_baseline := issubclass(model, BaselineModel):
             # They do not see the samples, so one run serves every way of making those.
             settings = {
                 k: v
@@ -185,7 +185,7 @@ def _scalar(value: Any) -> Any:
 
 def _targets(node: Any) -> Iterator[str]:
     if isinstance(node, dict):
-        yield from [node["_target_"]] if "_target_" in node else []
+        yield from (node[key] for key in ("_target_", "extractor_type") if node.get(key))
         node = [child for key, child in node.items() if key != "logger"]
     if isinstance(node, list):
         for child in node:

@@ -12,6 +12,7 @@ from lightning import Trainer
 from omegaconf import DictConfig
 
 from dementia_lightning.cli.configure import Request, Variant, flattened
+from dementia_lightning.cli.parts import extractor_type
 from dementia_lightning.cli.usage import CONF, options_of
 from dementia_lightning.data.module import CohortDataModule
 from dementia_lightning.errors import UserError, refuse, suggestion
@@ -113,7 +114,7 @@ def _accepted(node: Any) -> set[str] | None:
         own = (kind for kind in target.__mro__ if issubclass(kind, CohortDataModule))
         names = {name for kind in own for name in inspect.signature(kind).parameters}
         return (
-            (names | {field.name for field in fields(target.extractor_type)})
+            (names | {field.name for field in fields(extractor_type(node))})
             - _BUILT_BY_US
             - {"settings"}
         )

@@ -9,8 +9,8 @@ from lightning.fabric.utilities.exceptions import MisconfigurationException
 from dementia_lightning.cli.assemble import recipe_of
 from dementia_lightning.cli.jobs import Training
 from dementia_lightning.cli.plan import Plan
-from dementia_lightning.data.context import categories_of
-from dementia_lightning.data.module import CohortDataModule, view_columns, view_shapes
+from dementia_lightning.data.context import categories_of, context_views
+from dementia_lightning.data.module import CohortDataModule
 from dementia_lightning.errors import UserError
 from dementia_lightning.experiment.callbacks import Curves
 from dementia_lightning.experiment.estimate import Estimate
@@ -44,7 +44,7 @@ def forecast(plan: Plan, waiting: Sequence[Training], *, here: bool) -> None:
             share = len(missing) / len(data.recordings)
             estimate.seconds += (time.perf_counter() - start) * (len(missing) - 1)
             estimate.bytes += samples * share * data.extractor.bytes_per_sample()
-        views = view_shapes(view_columns(first, categories_of(recordings_table(first))))
+        views = first.views | context_views(categories_of(recordings_table(first)))
         for training in trainings:
             if model := _build(training, data, views, here=here):
                 config, fits = training.config, training.info.fits

@@ -8,6 +8,7 @@ from torch import Tensor
 from torchvision.transforms.v2 import functional as F
 
 from dementia_lightning.errors import require_number
+from dementia_lightning.views import View
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,7 @@ class Augment:
     """A flip and a zoom for each sample. Flow moves with the picture.
 
     Attributes:
-        flip: The chance of mirroring, which negates `flow_x`.
+        flip: The chance of mirroring, which negates flow along x.
         crop: The smallest share of the side that is kept. Flow grows with the zoom.
         colour: Any torchvision transform that moves no pixel. It is given the RGB views only.
     """
@@ -28,25 +29,26 @@ class Augment:
         require_number("augment.flip", self.flip, 0, 1)
         require_number("augment.crop", self.crop, 0.1, 1)
 
-    def __call__(self, batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    def __call__(self, batch: Mapping[str, Tensor], views: Mapping[str, View]) -> dict[str, Tensor]:
+        """The batch with each of its image views changed."""
         draws = torch.rand(len(batch["label"]), 4).tolist()
         changed = {
-            view: torch.stack([self._change(view, *pair) for pair in zip(rows, draws, strict=True)])
-            for view, rows in batch.items()
-            if rows.ndim == 4
+            name: torch.stack([self._change(view, *pair) for pair in zip(rows, draws, strict=True)])
+            for name, rows in batch.items()
+            if (view := views.get(name)) and view.is_image
         }
         return {**batch, **changed}
 
-    def _change(self, view: str, image: Tensor, draw: list[float]) -> Tensor:
+    def _change(self, view: View, image: Tensor, draw: list[float]) -> Tensor:
         mirror, zoom, down, across = draw
-        is_flow, size = image.is_floating_point(), list(image.shape[-2:])
+        is_flow, size = view.kind == "flow", list(view[1:])
         height, width = (round(side * (self.crop + (1 - self.crop) * zoom)) for side in size)
         top, left = round(down * (size[0] - height)), round(across * (size[1] - width))
         image = F.resized_crop(image.float() if is_flow else image, top, left, height, width, size)
         if is_flow:
-            image = image * (size[1] / width)
+            image = image * (size[1] / width if view.axis == "x" else size[0] / height)
         elif self.colour:
             image = self.colour(image)
         if mirror < self.flip:
-            image = F.horizontal_flip(-image if view == "flow_x" else image)
+            image = F.horizontal_flip(-image if view.axis == "x" else image)
         return image

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from dementia_lightning.views import View
+
 Categories = Mapping[str, Sequence[str]]
 
 
@@ -14,10 +16,28 @@ def categories_of(recordings: pd.DataFrame) -> dict[str, list[str]]:
     return {name: sorted(set(recordings[name]) - {""}) for name in ("sex", "site")}
 
 
-def context_views(
+def context_views(categories: Categories) -> dict[str, View]:
+    """`demographics` and `metadata`. Sites are numbered, as checkpoints keep these names."""
+    sexes = {f"sex_{sex}": "" for sex in categories["sex"]}
+    sites = {f"site_{number}": "" for number in range(len(categories["site"]))}
+    recording = {
+        "width": "log(1 + pixels)",
+        "height": "log(1 + pixels)",
+        "fps": "log(1 + frames/s)",
+        "seconds": "log(1 + s)",
+        "recordings": "log(count)",
+        "missing": "share",
+    }
+    return {
+        "demographics": View.vector({"age": "years"} | sexes),
+        "metadata": View.vector(recording | sites),
+    }
+
+
+def context_arrays(
     recordings: pd.DataFrame, categories: Categories
 ) -> dict[str, NDArray[np.float32]]:
-    """`demographics` and `metadata`, with a row per sample and NaN for what is unknown."""
+    """The arrays of `context_views`, with a row per sample and NaN for what is unknown."""
 
     def one_hot(name: str) -> list[pd.Series]:
         cells = recordings[name]

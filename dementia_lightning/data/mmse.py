@@ -14,7 +14,7 @@ from dementia_lightning.features.preparation import Prepared, prepare
 class MMSEDataModule(CohortDataModule):
     """Segments with the views `rgb`, `flow_x`, `flow_y` and `measures`.
 
-    It takes the arguments of `CohortDataModule` and the fields of `FaceSegments`.
+    `FaceSegments` describes the arguments. Any others are those of `CohortDataModule`.
     `positive_segments` trains on that many segments of each positive recording, as the paper
     does. Recordings are still scored on `segments`, so that a score never depends on the label.
     """
@@ -22,11 +22,26 @@ class MMSEDataModule(CohortDataModule):
     extractor_type = FaceSegments
 
     def __init__(
-        self, manifest: str | Path, *, positive_segments: int | None = None, **settings: Any
+        self,
+        manifest: str | Path,
+        *,
+        segments: int = FaceSegments.segments,
+        positive_segments: int | None = None,
+        image_size: int = FaceSegments.image_size,
+        crop: str = FaceSegments.crop,
+        flow_device: str = FaceSegments.flow_device,
+        **settings: Any,
     ) -> None:
         if positive_segments is not None:
             require_number("data.positive_segments", positive_segments, 1, whole=True)
-        super().__init__(manifest, **settings)
+        super().__init__(
+            manifest,
+            segments=segments,
+            image_size=image_size,
+            crop=crop,
+            flow_device=flow_device,
+            **settings,
+        )
         self.positive_segments = positive_segments
 
     def shorten(self) -> None:

@@ -1,9 +1,9 @@
 """The base of every DataModule: a manifest and an extractor as folds of batches."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,18 +17,21 @@ from dementia_lightning.cohort.labels import Labels
 from dementia_lightning.cohort.manifest import read_manifest, refuse_duplicates
 from dementia_lightning.cohort.records import Cohort, Recording
 from dementia_lightning.cohort.splits import CrossValidation, Fold
+from dementia_lightning.data.augment import Augment
 from dementia_lightning.data.batches import Column, Columns, EvenBatches, Rows
-from dementia_lightning.data.context import categories_of, context_views
-from dementia_lightning.errors import require_number
+from dementia_lightning.data.context import Categories, categories_of, context_arrays, context_views
+from dementia_lightning.errors import UserError, require_number
 from dementia_lightning.features.preparation import Prepared, digests, prepare
 from dementia_lightning.features.samples import Extractor
 from dementia_lightning.features.tables import recordings_table, samples_table
+from dementia_lightning.naming import class_named
+from dementia_lightning.views import View
 
 Loader = DataLoader[dict[str, Tensor]]
 
 
 class CohortDataModule(LightningDataModule):
-    """Serves one fold of a cohort. A subclass names its `extractor_type`.
+    """Serves one fold of a cohort, as the samples that an extractor makes of it.
 
     Recordings are prepared when they are first needed. Set `fold` to choose the split; by default
     it is the first of five folds of participants, or of as many as the smaller class allows.
@@ -40,15 +43,17 @@ class CohortDataModule(LightningDataModule):
         positive_label: The label or labels of class 1.
         negative_label: Those of class 0.
         visits: `all`, `first` or `last`.
+        extractor_type: The `Extractor` subclass, or its import path. A subclass of this class may
+            give it as a class attribute instead.
         batch_size: Samples in a batch, give or take a few so that all batches are of one size.
         num_workers: Loader processes. Batches are copied from mapped files, so 0 is often best.
         balance: Whether classes, and participants within a class, weigh equally in the loss.
-        augment: Changes each training batch.
+        augment: An `Augment`, or any function from a training batch to a changed one.
         cache: The user's cache by default.
         **settings: The fields of `extractor_type`.
     """
 
-    extractor_type: ClassVar[type[Extractor]]
+    extractor_type: type[Extractor]
 
     def __init__(
         self,
@@ -59,10 +64,11 @@ class CohortDataModule(LightningDataModule):
         positive_label: Labels = "MCI",
         negative_label: Labels | None = None,
         visits: str = "all",
+        extractor_type: str | type[Extractor] | None = None,
         batch_size: int = 32,
         num_workers: int = 0,
         balance: bool = True,
-        augment: Callable[[dict[str, Tensor]], dict[str, Tensor]] | None = None,
+        augment: Augment | Callable[[dict[str, Tensor]], dict[str, Tensor]] | None = None,
         cache: Cache | None = None,
         **settings: Any,
     ) -> None:
@@ -76,6 +82,12 @@ class CohortDataModule(LightningDataModule):
             negative_label=negative_label,
             visits=visits,
         )
+        if isinstance(extractor_type, str):
+            extractor_type = class_named(extractor_type, Extractor)  # type: ignore[type-abstract]
+        if extractor_type is not None:
+            self.extractor_type = extractor_type
+        elif not hasattr(self, "extractor_type"):
+            raise UserError("Set data.extractor_type to the import path of an Extractor subclass.")
         self.extractor = self.extractor_type(**settings)
         self.cohort: Cohort = self.read(manifest, root=root)
         self.external: Cohort | None = None
@@ -133,16 +145,16 @@ class CohortDataModule(LightningDataModule):
     @cached_property
     def columns(self) -> dict[str, Rows]:
         """Every view's rows, in the order of `samples`."""
-        return view_columns(self.served, self.categories)
+        return view_columns(self.served, self.categories, self.views)
 
     @property
-    def views(self) -> dict[str, list[int]]:
-        """The shape of a sample in each view: what a model is built from."""
-        return view_shapes(self.columns)
+    def views(self) -> dict[str, View]:
+        """What a model is built from: the extractor's views, `demographics` and `metadata`."""
+        return self.served.views | context_views(self.categories)
 
     def shorten(self) -> None:
         """Make only a few samples of each recording, for `debug=true`."""
-        self.extractor = self.extractor.brief()
+        self.extractor = self.extractor.for_debug()
 
     def rows(self, split: str) -> pd.DataFrame:
         """The samples of one of the fold's splits, in the order in which they are scored."""
@@ -172,7 +184,11 @@ class CohortDataModule(LightningDataModule):
 
     def on_after_batch_transfer(self, batch: Any, dataloader_idx: int) -> Any:
         is_training = self.trainer is not None and self.trainer.training
-        return self.augment(batch) if self.augment and is_training else batch
+        if not (self.augment and is_training):
+            return batch
+        if isinstance(self.augment, Augment):
+            return self.augment(batch, self.views)
+        return self.augment(batch)
 
     def _loader(self, rows: pd.DataFrame, *, shuffle: bool) -> Loader:
         model = self.trainer.lightning_module if self.trainer else None
@@ -197,20 +213,17 @@ class CohortDataModule(LightningDataModule):
         )
 
 
-def view_columns(prepared: Prepared, categories: Mapping[str, list[str]]) -> dict[str, Rows]:
-    """The views of prepared recordings, with `demographics` and `metadata`."""
-    context = context_views(recordings_table(prepared), categories)
-    arrays = {
-        view: [samples.arrays[view] for samples in prepared.samples] for view in prepared.views
-    }
+def view_columns(
+    prepared: Prepared, categories: Categories, names: Iterable[str]
+) -> dict[str, Rows]:
+    """The rows of the named views, which may include `demographics` and `metadata`."""
+    context = context_arrays(recordings_table(prepared), categories)
     return {
-        view: Rows(parts) for view, parts in (arrays | {v: [a] for v, a in context.items()}).items()
+        name: Rows(
+            [context[name]] if name in context else [s.arrays[name] for s in prepared.samples]
+        )
+        for name in names
     }
-
-
-def view_shapes(columns: Mapping[str, Rows]) -> dict[str, list[int]]:
-    """The shape of a sample in each column."""
-    return {view: list(column.arrays[0].shape[1:]) for view, column in columns.items()}
 
 
 def balanced_weights(rows: pd.DataFrame) -> pd.Series:

@@ -8,7 +8,6 @@ from pathlib import Path
 from dementia_lightning.errors import UserError
 from dementia_lightning.experiment.preprocessing import extractor_of
 from dementia_lightning.files import replacing, write_text
-from dementia_lightning.landmarks.model_files import model_file
 from dementia_lightning.models.backbone import weights_file
 from dementia_lightning.models.classifier import load_model
 from dementia_lightning.reporting.model_card import model_card
@@ -33,19 +32,19 @@ def export(run: Run, folder: Path) -> None:
         _copy(checkpoint, folder / checkpoint.relative_to(run.path))
     preprocessing = dict(run.info.preprocessing)
     tags = {stream.tag for stream in model.all_streams()}
-    copy_models(tags, extractor_of(preprocessing).landmark_models(), folder / "models")
+    copy_models(tags, extractor_of(preprocessing).model_files(), folder / "models")
     if "metadata" not in model.reads:  # Sites' names are needed only by that baseline.
         preprocessing["categories"] = {**preprocessing["categories"], "site": []}
     bundle.write_metrics(run.metrics)
     bundle.write_info(replace(run.info, preprocessing=preprocessing))
 
 
-def copy_models(tags: Iterable[str], landmark_models: Iterable[str], folder: Path) -> None:
+def copy_models(tags: Iterable[str], files: Iterable[Path], folder: Path) -> None:
     """Put pretrained models in a folder, under the names by which they are looked for."""
     for tag in tags:
         _copy(weights_file(tag), folder / f"{tag}.safetensors")
-    for name in landmark_models:
-        _copy(model_file(name), folder / name)
+    for file in files:
+        _copy(file, folder / file.name)
 
 
 def _copy(source: Path, target: Path) -> None:

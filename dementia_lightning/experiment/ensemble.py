@@ -1,5 +1,6 @@
 """A run's fold models together: their scores, and where in an image those come from."""
 
+from collections.abc import Collection
 from contextlib import ExitStack
 from typing import Any
 
@@ -10,12 +11,16 @@ from torch import Tensor
 
 from dementia_lightning.data.batches import Columns, EvenBatches
 from dementia_lightning.data.module import view_columns
+from dementia_lightning.errors import refuse
+from dementia_lightning.features.pictures import as_rgb
 from dementia_lightning.features.preparation import Prepared
+from dementia_lightning.features.samples import Samples
 from dementia_lightning.models.classifier import Classifier, load_model
 from dementia_lightning.models.stream import Stream
 from dementia_lightning.models.views import Batch
 from dementia_lightning.progress import progress
 from dementia_lightning.runs.folder import Run
+from dementia_lightning.views import DTYPES
 
 _BATCH = 64
 _MOST_MODELS_EXPLAINED = 5
@@ -26,15 +31,48 @@ class Ensemble:
 
     def __init__(self, run: Run) -> None:
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self.models = [load_model(path).to(self.device) for path in run.checkpoints()]
-        self.reads = self.models[0].reads
+        self._checkpoints = run.checkpoints()
         self._categories = run.info.preprocessing["categories"]
+        self._load()
+        self.reads = self.models[0].reads
+
+    def _load(self, flow: Collection[str] = ()) -> None:
+        self.models = [load_model(path, flow).to(self.device) for path in self._checkpoints]
+        self.views = self.models[0].declared_views
         self._keys = {s: s.trunk.key() for model in self.models for s in model.all_streams()}
+
+    def mismatch(self, samples: Samples) -> str | None:
+        """Why the models cannot read a recording's views, if they differ from the cohort's."""
+        for name in self.reads:
+            if name not in samples.arrays or name not in self.views:
+                continue
+            array, trained, new = samples.arrays[name], self.views[name], samples.declared.get(name)
+            difference = None
+            if array.shape != (len(samples), *trained):
+                difference = f"has the shape {array.shape} and not {(len(samples), *trained)}"
+            elif new and trained.names:
+                difference = new.difference(trained)
+            if difference:
+                return f'its view "{name}" {difference}, as it was in training.'
+        return None
 
     def batches(self, prepared: Prepared) -> Columns:
         """The views that the models read, for any of these recordings' samples."""
-        columns = view_columns(prepared, self._categories)
-        return Columns({view: columns[view] for view in self.reads})
+        found = [(recording, self.mismatch(samples)) for recording, samples in prepared.pairs()]
+        refuse([f"{recording.name}: {why}" for recording, why in found if why])
+        columns = view_columns(prepared, self._categories, self.reads)
+        # Format 1 took any image of floats for flow, and did not record which views those were.
+        rgb = [name for name, view in self.views.items() if view.kind == "rgb" and name in columns]
+        if flow := [name for name in rgb if columns[name].arrays[0].dtype != DTYPES["rgb"]]:
+            self._load(flow)
+        refuse(
+            [
+                f'The view "{name}" was uint8 RGB in training, and is no longer. Train again.'
+                for name in flow
+                if self.views[name].kind == "rgb"
+            ]
+        )
+        return Columns(columns)
 
     @torch.inference_mode()
     def scores(self, columns: Columns, samples: int) -> NDArray[np.float64]:
@@ -57,13 +95,16 @@ class Ensemble:
     def evidence(
         self, columns: Columns, sample: int, *, positive: bool
     ) -> dict[str, tuple[NDArray[Any], NDArray[np.float32]]]:
-        """One sample's image views, each with its Grad-CAM for a class, on one scale up to 1."""
+        """One sample's image views as RGB, each with its Grad-CAM for a class, from 0 to 1."""
         batch = self._batch(columns, torch.tensor([sample]))
         maps = [grad_cam(model, batch) for model in self.models[:_MOST_MODELS_EXPLAINED]]
         sign = 1 if positive else -1
         total = {view: (sign * np.sum([m[view] for m in maps], 0)).clip(min=0) for view in maps[0]}
         peak = max([1e-12, *(heat.max() for heat in total.values())])
-        return {view: (batch[view][0].cpu().numpy(), heat / peak) for view, heat in total.items()}
+        return {
+            view: (as_rgb(self.views[view], batch[view][0].cpu().numpy()), heat / peak)
+            for view, heat in total.items()
+        }
 
     def _batch(self, columns: Columns, index: Tensor) -> Batch:
         return {name: rows.to(self.device) for name, rows in columns[index].items()}

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -106,7 +106,8 @@ def train_run(run: Run, study: Study, recipe: Recipe) -> None:
         run.write_table(name, table)
     run.write_table("recordings", tables.recordings_table(data.prepared))
     run.write_table("measures", _measures(study, folds))
-    run.write_table("elbows", tables.elbows_table(data.prepared))
+    for own, table in tables.modality_tables(data.prepared).items():
+        run.write_table(cast(Table, own), table)
     metrics = evaluate(parts["predictions"], run.info.decision, optimistic=protocol.optimistic)
     run.write_metrics(metrics)
     run.update(status="done")
@@ -181,11 +182,12 @@ def _watches_validation(model: Classifier, callbacks: Sequence[Callback]) -> boo
 
 
 def _measures(study: Study, folds: Sequence[Fold]) -> pd.DataFrame:
-    """The measures, each sample called active or not by the first fold that scores it."""
+    """The measures, with each sample's derived ones from the first fold that scores it."""
     measures = tables.measures_table(study.data.prepared)
     for fold in reversed(folds):
         masks = {split: mask[: len(measures)] for split, mask in fold.splits.items()}
-        if (active := tables.active_expression(measures, measures[masks["train"]])) is not None:
-            scored = np.any([masks[split] for split in fold.scored], axis=0)
-            measures.loc[scored, "active"] = active[scored]
+        derived = study.data.prepared.extractor.derived_measures(measures, measures[masks["train"]])
+        scored = np.any([masks[split] for split in fold.scored], axis=0)
+        for name, column in derived.items():
+            measures.loc[scored, name] = column[scored]
     return measures

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ from dementia_lightning.errors import UserError, refuse
 from dementia_lightning.features.samples import Extractor, Samples
 from dementia_lightning.parallel import cores, thread_map
 from dementia_lightning.progress import progress
+from dementia_lightning.views import View, ViewError
 
 T = TypeVar("T")
 
@@ -24,10 +26,25 @@ class Prepared:
     recordings: Sequence[Recording]
     samples: Sequence[Samples]
 
-    @property
-    def views(self) -> list[str]:
-        """The views that every recording has, the default image first."""
-        return [v for v in self.samples[0].views if all(v in s.arrays for s in self.samples)]
+    @cached_property
+    def views(self) -> dict[str, View]:
+        """The views that every recording has, the default image first. `notes` names the rest."""
+        first: dict[str, tuple[Recording, View]] = {}
+        for recording, samples in self.pairs():
+            for name, view in samples.views.items():
+                other, expected = first.setdefault(name, (recording, view))
+                if difference := view.difference(expected):
+                    raise ViewError(
+                        f'{recording.where} ({recording.name}): the view "{name}" {difference}, '
+                        f"as it is at {other.where}. Make the extractor give every recording the "
+                        "same shape and names, or declare an array that no model reads with "
+                        f'Summary(..., not_views=["{name}"]).'
+                    )
+        return {
+            name: view
+            for name, (_, view) in first.items()
+            if all(name in samples.views for samples in self.samples)
+        }
 
     def notes(self) -> list[str]:
         """Sentences on what could not be used."""
@@ -40,7 +57,7 @@ class Prepared:
             )
         some = {view for samples in self.samples for view in samples.views}
         for name in sorted(some - set(self.views)):
-            lacking = [r.where for r, samples in self.pairs() if name not in samples.arrays]
+            lacking = [r.where for r, samples in self.pairs() if name not in samples.views]
             notes.append(
                 f'The view "{name}" is left out, because {len(lacking)} of the recordings lack it '
                 f"(the first is at {lacking[0]})."
@@ -57,7 +74,10 @@ def attempt_each(
     cache: Cache,
     what: str,
 ) -> list[T | UserError]:
-    """Do `work(source, cache, threads)` for every recording. A bad one does not stop the rest."""
+    """Do `work(source, cache, threads)` for every recording. A bad one does not stop the rest.
+
+    A `ViewError` does, as the extractor would make the same mistake for every recording.
+    """
     workers = max(1, min(cores(), len(recordings)))
     # Spare threads let the last recordings use the cores that the others leave, if they are few.
     threads = min(cores(), math.ceil(2 * cores() / max(1, len(recordings))))
@@ -65,6 +85,8 @@ def attempt_each(
     def attempt(recording: Recording) -> T | UserError:
         try:
             return work(recording.source, cache, threads)
+        except ViewError as error:
+            raise ViewError(problem(recording, error)) from None
         except UserError as error:
             return UserError(str(error))  # Without its traceback, which holds on to frames.
         except OSError as error:
@@ -101,11 +123,19 @@ def prepare(
     cache: Cache,
     external: Sequence[Recording] = (),
 ) -> Prepared:
-    """Make whatever the cache lacks. The `external` recordings have no say in shared settings."""
+    """Make whatever the cache lacks. Shared settings come from `recordings`, not `external`."""
     everyone = [*recordings, *external]
     footage = for_each(extractor.survey, everyone, cache, "Preparing")
     extractor = extractor.for_cohort(footage[: len(recordings)])
-    return Prepared(extractor, everyone, for_each(extractor.samples, everyone, cache, "Sampling"))
+
+    def checked(source: Source, cache: Cache, threads: int) -> Samples:
+        samples = extractor.samples(source, cache, threads)
+        _ = samples.views
+        return samples
+
+    prepared = Prepared(extractor, everyone, for_each(checked, everyone, cache, "Sampling"))
+    _ = prepared.views
+    return prepared
 
 
 def digests(recordings: Sequence[Recording], cache: Cache) -> list[str]:

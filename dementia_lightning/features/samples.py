@@ -2,18 +2,26 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
+import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from dementia_lightning.cache import Cache, EntryWriter
-from dementia_lightning.cohort.records import Source
+from dementia_lightning.cohort.records import Recording, Source
+from dementia_lightning.features.declarations import checked_views
+from dementia_lightning.features.pictures import as_rgb
+from dementia_lightning.naming import name_of
+from dementia_lightning.views import View, ViewError
 
 
 @dataclass(frozen=True)
 class Footage:
-    """The part of a recording that is used, as opposed to the person in it.
+    """The format and length of the part of a recording that is used.
 
     Attributes:
         format: The container and codec, or the kind of keypoint file.
@@ -39,7 +47,10 @@ class Summary:
         times: The second at which each sample starts, from the recording's first frame.
         usable: The share of the recording in which the participant could be measured.
         left_out: How many samples were wanted but could not be made.
-        measures: The names of the columns of the `measures` view.
+        measures: The names of the columns of the `measures` view, if `views` does not give them.
+        views: What each array is. `(N, 3, H, W)` uint8 RGB and `(N, F)` float32 vectors may be
+            left out. Every recording that has a view must declare it in the same way.
+        not_views: The arrays that no model reads, which may have any type and shape.
     """
 
     footage: Footage
@@ -47,15 +58,23 @@ class Summary:
     usable: float = 1.0
     left_out: int = 0
     measures: Sequence[str] = ()
+    views: Mapping[str, View] = field(default_factory=dict)
+    not_views: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for name, view in self.views.items():
+            if not isinstance(view, View):
+                raise ViewError(
+                    f'Summary(views=...) needs a View for "{name}", such as View.rgb(height, '
+                    "width) or View.vector(units_by_name), from dementia_lightning.views."
+                )
+        if "measures" in self.views:
+            object.__setattr__(self, "measures", self.views["measures"].names)
 
 
 @dataclass(frozen=True)
 class Samples:
-    """A recording's samples. Each array has a row per sample.
-
-    An image view is `(N, 3, H, W)` uint8 RGB, or `(N, C, H, W)` float16 flow in pixels. A vector
-    view is `(N, F)` float32, with NaN for what was not seen. Any other array is not a view.
-    """
+    """A recording's samples: its arrays, in which each view has a row per sample."""
 
     digest: str
     key: str
@@ -66,9 +85,49 @@ class Samples:
         return len(self.summary.times)
 
     @property
-    def views(self) -> list[str]:
-        """The names of the arrays that are views."""
-        return [name for name, array in self.arrays.items() if array.ndim in (2, 4)]
+    def declared(self) -> dict[str, View]:
+        """The views that the extractor declared, not checked against the arrays."""
+        is_named = "measures" in self.arrays and self.summary.measures
+        named = {"measures": View.vector(self.summary.measures)} if is_named else {}
+        return named | dict(self.summary.views)
+
+    @cached_property
+    def views(self) -> dict[str, View]:
+        """Every view. It raises `ViewError` if an array is not what it is declared to be."""
+        return checked_views(self.arrays, len(self), self.declared, self.summary.not_views)
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What `check` shows of a recording.
+
+    Attributes:
+        footage: Of the whole recording.
+        usable: The usable share of the part that was looked at.
+        samples: About how many the whole recording gives.
+        pictures: `(3, H, W)` uint8 RGB images, by caption.
+        share: How much of the work of preparing the recording the preview did, from 0 to 1.
+        note: A sentence on what was looked at, if that was not everything.
+        core_seconds: About how long preparing it takes one core. `check` measures this.
+    """
+
+    footage: Footage
+    usable: float
+    samples: int
+    pictures: dict[str, NDArray[np.uint8]]
+    share: float = 1.0
+    note: str = ""
+    core_seconds: float = 0.0
+
+    @classmethod
+    def of(cls, samples: Samples) -> Self:
+        """The image views of the middle sample."""
+        pictures = {
+            name: as_rgb(view, samples.arrays[name][len(samples) // 2])
+            for name, view in samples.views.items()
+            if view.is_image
+        }
+        return cls(samples.summary.footage, samples.summary.usable, len(samples), pictures)
 
 
 def reading(source: Source) -> dict[str, Any]:
@@ -78,7 +137,9 @@ def reading(source: Source) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Extractor(ABC):
-    """Turns a recording into samples. Its fields are plain data: a cache key, kept with each run.
+    """Turns a recording into samples. A modality is a subclass, which needs only `extract`.
+
+    Its fields are its settings. Keep them plain data: they key the cache, and each run stores them.
 
     Attributes:
         kind: A word for its cache entries.
@@ -92,7 +153,7 @@ class Extractor(ABC):
 
     @abstractmethod
     def extract(self, source: Source, writer: EntryWriter, cache: Cache, threads: int) -> Summary:
-        """Append each view's rows to `writer`, default image view first.
+        """Append each view's rows to `writer`, default image view first, and describe them.
 
         Raises:
             UserError: If there is no sample. The caller adds the row and the file's name.
@@ -104,21 +165,25 @@ class Extractor(ABC):
         entry = cache.entry(
             digest,
             self.kind,
-            [type(self).__qualname__, self.version, asdict(self), reading(source)],
+            [name_of(type(self)), self.version, asdict(self), reading(source)],
             lambda writer: asdict(self.extract(source, writer, cache, threads)),
         )
-        summary = Summary(**{**entry.facts, "footage": Footage(**entry.facts["footage"])})
+        footage = Footage(**entry.facts["footage"])
+        views = {name: View(**view) for name, view in entry.facts["views"].items()}
+        summary = Summary(**{**entry.facts, "footage": footage, "views": views})
         return Samples(digest, entry.key, entry.arrays, summary)
 
     def survey(self, source: Source, cache: Cache, threads: int = 1) -> Footage:
         """Do the slow work that does not depend on the rest of the cohort."""
-        return self.samples(source, cache, threads).summary.footage
+        samples = self.samples(source, cache, threads)
+        _ = samples.views  # A mistake in the extractor shows now, and not after hours.
+        return samples.summary.footage
 
     def for_cohort(self, footage: Sequence[Footage]) -> Self:
         """This extractor with the settings that a cohort shares, such as plot axes, fixed."""
         return self
 
-    def brief(self) -> Self:
+    def for_debug(self) -> Self:
         """This extractor set to make only a few samples, quickly, for `debug=true`."""
         return self
 
@@ -130,6 +195,21 @@ class Extractor(ABC):
         """Roughly what a sample takes in the cache."""
         return 0
 
-    def landmark_models(self) -> tuple[str, ...]:
-        """The names of the landmark model files that it may need."""
-        return ()
+    def model_files(self) -> list[Path]:
+        """The pretrained files that it needs, from `pretrained.model_folder()`, for a bundle."""
+        return []
+
+    def preview(self, source: Source, cache: Cache) -> Preview:
+        """What `check` shows. Override it to look at only a part of a slow recording."""
+        return Preview.of(self.for_cohort([self.survey(source, cache)]).samples(source, cache))
+
+    def tables(self, cohort: Sequence[tuple[Recording, Samples]]) -> dict[str, pd.DataFrame]:
+        """Its own tables, by name. Each becomes a CSV file in the run folder."""
+        return {}
+
+    def derived_measures(self, measures: pd.DataFrame, training: pd.DataFrame) -> pd.DataFrame:
+        """More columns for the table `measures`, with any threshold taken from `training`'s rows.
+
+        They are reported, and no model reads them.
+        """
+        return pd.DataFrame(index=measures.index)

@@ -8,11 +8,11 @@ import pandas as pd
 
 from dementia_lightning.cohort.records import Recording
 from dementia_lightning.features.preparation import Prepared
-from dementia_lightning.features.samples import Footage
-from dementia_lightning.features.signing import ELBOW_BINS
+from dementia_lightning.features.samples import Footage, Samples
 
 SAMPLE_KEYS = ["participant", "recording", "sample", "label"]
-_EXPRESSION = ["d1", "d2", "d3"]
+_IN_EVERY_RUN = {"elbows": ["participant", "label", "arm", "offset", "share"]}
+"""The tables that a run folder has whatever its modality, with no rows if they do not apply."""
 
 
 def recording_row(
@@ -53,7 +53,7 @@ def samples_table(prepared: Prepared) -> pd.DataFrame:
 def measures_table(prepared: Prepared) -> pd.DataFrame:
     """`samples_table` with a column per measure, empty for a recording that has none."""
     measured = [samples for samples in prepared.samples if "measures" in samples.arrays]
-    names = list(measured[0].summary.measures) if measured else []
+    names = _measure_names(measured[0]) if measured else []
     values = [
         samples.arrays.get("measures", np.full((len(samples), len(names)), np.nan, np.float32))
         for samples in prepared.samples
@@ -61,30 +61,12 @@ def measures_table(prepared: Prepared) -> pd.DataFrame:
     return samples_table(prepared).join(pd.DataFrame(np.concatenate(values), columns=names))
 
 
-def active_expression(measures: pd.DataFrame, training: pd.DataFrame) -> pd.Series | None:
-    """1 where a face moves more than the median training participant's, else 0, or empty.
-
-    This is Liang et al.'s active or non-active expression, from the sum of d1, d2 and d3.
-    """
-    if not set(_EXPRESSION) <= set(measures) or training[_EXPRESSION].isna().all(axis=None):
-        return None
-    usual = training[_EXPRESSION].sum(axis=1, skipna=False).groupby(training["participant"]).mean()
-    movement = measures[_EXPRESSION].sum(axis=1, skipna=False)
-    return (movement > usual.median()).astype(float).where(movement.notna())
+def modality_tables(prepared: Prepared) -> dict[str, pd.DataFrame]:
+    """The extractor's own tables for a run folder, by name."""
+    empty = {name: pd.DataFrame(columns=columns) for name, columns in _IN_EVERY_RUN.items()}
+    return empty | prepared.extractor.tables(prepared.pairs())
 
 
-def elbows_table(prepared: Prepared) -> pd.DataFrame:
-    """Each participant's share of frames at each distance from the elbow's resting place."""
-    counts: dict[tuple[str, int | None], np.ndarray] = {}
-    for recording, samples in prepared.pairs():
-        if (histogram := samples.arrays.get("elbow_histogram")) is not None:
-            person = recording.participant, recording.label
-            counts[person] = counts.get(person, 0) + histogram.sum(axis=0)
-    rows = [
-        (*person, arm, offset, count / frames.sum())
-        for person, arms in counts.items()
-        for arm, frames in zip(("left", "right"), arms, strict=True)
-        if frames.any()
-        for offset, count in zip(ELBOW_BINS, frames, strict=True)
-    ]
-    return pd.DataFrame(rows, columns=["participant", "label", "arm", "offset", "share"])
+def _measure_names(samples: Samples) -> list[str]:
+    numbered = [f"measure_{n}" for n in range(samples.arrays["measures"].shape[1])]
+    return list(samples.summary.measures) or numbered

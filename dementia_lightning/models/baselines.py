@@ -8,7 +8,7 @@ from dementia_lightning.models.closed_form import ClosedForm
 from dementia_lightning.models.views import Batch, Views
 
 
-class Baseline(ClosedForm):
+class BaselineModel(ClosedForm):
     """Logistic regression on one vector view."""
 
     coefficients: Tensor
@@ -33,14 +33,14 @@ class Baseline(ClosedForm):
         return terms.sum(1) + self.intercept
 
 
-class Demographics(Baseline):
+class Demographics(BaselineModel):
     """Age and sex alone."""
 
     def __init__(self, views: Views) -> None:
         super().__init__(views, "demographics")
 
 
-class Metadata(Baseline):
+class Metadata(BaselineModel):
     """Site, resolution, frame rate, length, number of recordings and share missing alone."""
 
     def __init__(self, views: Views) -> None:

@@ -1,10 +1,11 @@
 """The base of every model: the loss, the optimiser's wiring, scores and checkpoints."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from pickle import UnpicklingError
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import torch
 from lightning import LightningModule
@@ -15,8 +16,10 @@ from torch.optim.lr_scheduler import ReduceLROnPlateau
 
 from dementia_lightning.errors import UserError
 from dementia_lightning.models.batchnorm import estimate_statistics
+from dementia_lightning.models.stored_views import read_checkpoint, stored_views, with_shapes
 from dementia_lightning.models.stream import Stream
-from dementia_lightning.models.views import Batch, Batches
+from dementia_lightning.models.vector import Standardise
+from dementia_lightning.models.views import Batch, Batches, as_views
 from dementia_lightning.naming import class_named, name_of
 
 OptimizerFactory = Callable[..., Optimizer]
@@ -38,6 +41,7 @@ class Classifier(LightningModule):
     Attributes:
         decision: How a recording's samples decide: by `vote`, or by their `mean` score.
         epochs: How long it trains unless `trainer.max_epochs` is given.
+        declared_views: The `views` that it was built from.
     """
 
     decision: ClassVar[Literal["vote", "mean"]] = "mean"
@@ -52,9 +56,24 @@ class Classifier(LightningModule):
         super().__init__()
         self.save_hyperparameters(ignore=["reads", "optimizer", "scheduler"], logger=False)
         self.reads = tuple(reads)
+        self.declared_views = as_views(self.hparams.get("views", {}))
         self.make_optimizer = optimizer or partial(torch.optim.Adam, lr=3e-4, fused=True)
         self.make_scheduler = scheduler
         self._is_adapted = False
+
+    @classmethod
+    def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:  # type: ignore[override]
+        """Lightning's own, but the model is built from `View`s and not from their plain data."""
+        if "views" not in kwargs:
+            checkpoint = read_checkpoint(checkpoint_path, kwargs.get("weights_only"))
+            if views := stored_views(checkpoint):
+                kwargs["views"] = views
+        return super().load_from_checkpoint(checkpoint_path, *args, **kwargs)
+
+    @property
+    def hparams_initial(self) -> Any:
+        """The arguments as loggers get them, which is as plain data."""
+        return with_shapes(super().hparams_initial)
 
     def adapt(self, batches: Batches) -> None:
         """Fit what is not fitted by gradients, such as scaling, on the training samples.
@@ -70,6 +89,10 @@ class Classifier(LightningModule):
         """Those whose trunk's output can stand in for their view, which no other stream reads."""
         views = [stream.view for stream in self.all_streams()]
         return [s for s in self.all_streams() if s.is_frozen and views.count(s.view) == 1]
+
+    def stores_faces(self) -> bool:
+        """Whether its weights keep the pixels of a view that shows people, as an SVM's would."""
+        return any(m.shows_people for m in self.modules() if isinstance(m, Standardise))
 
     def on_fit_start(self) -> None:
         if not self._is_adapted:
@@ -114,6 +137,9 @@ class Classifier(LightningModule):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["class_path"] = name_of(type(self))
+        checkpoint["views"] = {name: asdict(view) for name, view in self.declared_views.items()}
+        if "hyper_parameters" in checkpoint:
+            checkpoint["hyper_parameters"] = with_shapes(checkpoint["hyper_parameters"])
         checkpoint["pretrained"] = {stream.tag: stream.checksum for stream in self.all_streams()}
         for name in self._frozen_weights():
             del checkpoint["state_dict"][name]
@@ -144,19 +170,26 @@ class Classifier(LightningModule):
         return loss
 
 
-def undecided(features: int) -> nn.Linear:
-    """An output layer at even odds. A small cohort's few steps would leave a random one noisy."""
+def zeroed_output(features: int) -> nn.Linear:
+    """An output layer that starts at zero, as a few steps would not train away random weights."""
     layer = nn.Linear(features, 1)
     nn.init.zeros_(layer.weight)
     nn.init.zeros_(layer.bias)
     return layer
 
 
-def load_model(path: str | Path) -> Classifier:
-    """A model of any class from its checkpoint, on the CPU and ready to score."""
+def load_model(path: str | Path, flow: Collection[str] = ()) -> Classifier:
+    """A model of any class from its checkpoint, on the CPU and ready to score.
+
+    Args:
+        path: The checkpoint.
+        flow: The three-channel views that are flow. Only a checkpoint of format 1 needs telling.
+    """
     try:
-        class_path = torch.load(path, "cpu", weights_only=True, mmap=True)["class_path"]
+        checkpoint = torch.load(path, "cpu", weights_only=True, mmap=True)
+        class_path = checkpoint["class_path"]
     except (OSError, RuntimeError, KeyError, UnpicklingError) as error:
         raise UserError(f"{path} is missing or damaged. Restore it, or train again.") from error
+    views = stored_views(checkpoint, flow)
     model_class = class_named(class_path, Classifier)
-    return model_class.load_from_checkpoint(path, map_location="cpu", weights_only=True).eval()
+    return model_class.load_from_checkpoint(path, "cpu", weights_only=True, views=views).eval()

@@ -11,7 +11,7 @@ from dementia_lightning.models.classifier import (
     Classifier,
     OptimizerFactory,
     SchedulerFactory,
-    undecided,
+    zeroed_output,
 )
 from dementia_lightning.models.stream import Activation, Finetune, Scope, Stream
 from dementia_lightning.models.views import Batch, Batches, Views, image_view, image_views
@@ -52,7 +52,7 @@ class MCNN(Classifier):
         self.hparams["backbone"] = self.all_streams()[0].tag
         features = sum(stream.features for stream in self.all_streams())
         self.norm = nn.BatchNorm1d(features)
-        self.classify = undecided(features)
+        self.classify = zeroed_output(features)
 
     def setup(self, stage: str) -> None:
         data = getattr(self.trainer, "datamodule", None)

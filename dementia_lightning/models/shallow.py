@@ -6,19 +6,19 @@ from dementia_lightning.models.classifier import (
     Classifier,
     OptimizerFactory,
     SchedulerFactory,
-    undecided,
+    zeroed_output,
 )
-from dementia_lightning.models.vector import Input, Standardise, input_view
+from dementia_lightning.models.vector import Standardise, input_view
 from dementia_lightning.models.views import Batch, Batches, Views
 
 
 class Shallow(Classifier):
-    """80 hidden units and a sigmoid output, on the measures or the default image's pixels."""
+    """80 hidden units and a sigmoid output, on a vector view or the default image's pixels."""
 
     def __init__(
         self,
         views: Views,
-        input: Input = "measures",
+        input: str = "measures",
         optimizer: OptimizerFactory | None = None,
         scheduler: SchedulerFactory | None = None,
     ) -> None:
@@ -26,7 +26,7 @@ class Shallow(Classifier):
         super().__init__([view], optimizer, scheduler)
         self.standardise = Standardise(views, view)
         self.layers = nn.Sequential(
-            nn.Linear(self.standardise.features, 80), nn.ReLU(), undecided(80)
+            nn.Linear(self.standardise.features, 80), nn.ReLU(), zeroed_output(80)
         )
 
     def adapt(self, batches: Batches) -> None:

@@ -10,7 +10,8 @@ from torch import Tensor, nn
 from dementia_lightning.errors import UserError, require_choice
 from dementia_lightning.files import fingerprint
 from dementia_lightning.models import backbone as backbones
-from dementia_lightning.models.views import Batch
+from dementia_lightning.models.views import Batch, as_views
+from dementia_lightning.views import View
 
 Finetune = Literal["head", "last_block", "all"]
 Activation = Literal["relu", "swish", "mish"]
@@ -29,14 +30,16 @@ class Normalise(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, mean: Sequence[float], std: Sequence[float], *, as_grey: bool) -> None:
+    def __init__(
+        self, view: View, mean: Sequence[float], std: Sequence[float], *, as_grey: bool
+    ) -> None:
         super().__init__()
         self.register_buffer("mean", 255 * torch.tensor(mean).view(-1, 1, 1), persistent=False)
         self.register_buffer("std", 255 * torch.tensor(std).view(-1, 1, 1), persistent=False)
-        self.as_grey = as_grey
+        self.is_rgb, self.as_grey = view.kind == "rgb", as_grey
 
     def forward(self, images: Tensor) -> Tensor:
-        if images.dtype == torch.uint8:
+        if self.is_rgb:
             scaled = (images - self.mean) / self.std
         else:
             scaled = images.to(self.mean.dtype) * (_FLOW_GAIN / images.shape[-1])
@@ -79,7 +82,7 @@ class Stream(nn.Module):
 
     Args:
         view: The view to read.
-        shape: Its `(C, H, W)`. Anything but 3 channels is a stack of flow fields.
+        shape: Its declaration, `views[view]`, which is RGB or flow.
         backbone: A timm name.
         finetune: What is trained: nothing here (`head`), the last block, or all.
         activation: What replaces ReLU. `relu` leaves the backbone as it is.
@@ -99,7 +102,9 @@ class Stream(nn.Module):
         require_choice("model.finetune", finetune, ("head", "last_block", "all"))
         require_choice("model.activation", activation, ACTIVATIONS)
         require_choice("model.activation_scope", activation_scope, ("tail", "all"))
-        self.view = view
+        self.view, declared = view, as_views({view: shape})[view]
+        if not declared.is_image:
+            raise UserError(f'A Stream reads an RGB or flow view, and "{view}" is a vector.')
         self.tag = backbones.full_tag(backbone)
         weights = backbones.weights_file(self.tag)
         self.checksum = backbones.weights_checksum(weights)
@@ -128,13 +133,14 @@ class Stream(nn.Module):
                     "ReLU to replace. Use model.activation=relu, which leaves a backbone as it is."
                 )
         source = network.pretrained_cfg
-        if not self.is_frozen and shape[0] != 3:
+        if not self.is_frozen and declared.kind == "flow":
             _widen_stem(self.tail, source["first_conv"], shape[0])
         self.trunk = Trunk(
-            Normalise(source["mean"], source["std"], as_grey=self.is_frozen),
+            Normalise(declared, source["mean"], source["std"], as_grey=self.is_frozen),
             frozen,
             [
                 self.checksum,
+                declared.kind,
                 finetune,
                 activation if activation_scope == "all" else "relu",
                 _FLOW_GAIN,

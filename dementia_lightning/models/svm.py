@@ -6,7 +6,7 @@ from torch import Tensor
 
 from dementia_lightning.errors import UserError, require_number
 from dementia_lightning.models.closed_form import ClosedForm
-from dementia_lightning.models.vector import Input, input_view
+from dementia_lightning.models.vector import input_view
 from dementia_lightning.models.views import Batch, Views
 
 MOST_SAMPLES = 20_000
@@ -23,7 +23,7 @@ class SVM(ClosedForm):
     intercept: Tensor
     gamma: Tensor
 
-    def __init__(self, views: Views, input: Input = "measures", cost: float = 1.0) -> None:
+    def __init__(self, views: Views, input: str = "measures", cost: float = 1.0) -> None:
         require_number("model.cost", cost, 1e-6)
         super().__init__(views, input_view(views, input))
         self.cost = cost

@@ -1,32 +1,37 @@
 """A view as one standardised vector, for the models that are not convolutional."""
 
 from collections.abc import Iterable
-from typing import Literal
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from dementia_lightning.errors import UserError, require_choice
-from dementia_lightning.models.views import Batch, Views, image_views
-
-Input = Literal["measures", "pixels"]
+from dementia_lightning.errors import UserError, suggestion
+from dementia_lightning.models.views import Batch, Views, as_views, image_views
 
 _PIXELS_A_SIDE = 56
 _LARGEST_Z = 5.0
 
 
-def input_view(views: Views, input: Input) -> str:
-    """The view that `model.input` means."""
-    require_choice("model.input", input, ("measures", "pixels"))
-    return image_views(views)[0] if input == "pixels" else "measures"
+def input_view(views: Views, input: str) -> str:
+    """The view that `model.input` means: a vector view by name, or the default image's `pixels`."""
+    if input == "pixels":
+        return image_views(views)[0]
+    vectors = [name for name, view in as_views(views).items() if not view.is_image]
+    if input not in vectors:
+        choices = vectors + ["pixels"] * (len(vectors) < len(views))
+        raise UserError(
+            f'model.input: this cohort has no vector view "{input}". '
+            f"{suggestion(str(input), choices)}"
+        )
+    return input
 
 
 class Standardise(nn.Module):
     """Maps a view of a batch to `(B, features)`, with the training samples' mean and spread.
 
     What was not seen becomes the mean. An image is averaged down to 56 pixels a side, and its
-    pixels share one scale: scaled singly, those that are almost always blank would rule.
+    pixels share one scale, or else those that are almost always blank would weigh the most.
     """
 
     mean: Tensor
@@ -38,9 +43,10 @@ class Standardise(nn.Module):
             raise UserError(
                 f'This model reads the view "{view}", and this cohort has only: {", ".join(views)}.'
             )
-        self.view, shape = view, views[view]
-        self.side = min(_PIXELS_A_SIDE, shape[-1]) if len(shape) == 3 else None
-        self.features = shape[0] * (self.side or 1) ** 2
+        declared = as_views(views)[view]
+        self.view, self.shows_people = view, declared.shows_people
+        self.side = min(_PIXELS_A_SIDE, declared[-1]) if declared.is_image else None
+        self.features = declared[0] * (self.side or 1) ** 2
         self.register_buffer("mean", torch.zeros(self.features))
         self.register_buffer("gain", torch.ones(self.features))
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from dementia_lightning.cohort.records import Cohort, Recording
 from dementia_lightning.evaluation.confounds import confounds, participants
-from dementia_lightning.features.preview import SEGMENTS, SIGNING_SECONDS, Preview
+from dementia_lightning.features.samples import Preview
 from dementia_lightning.features.tables import recording_row
 from dementia_lightning.reporting.page import Section, Table
 from dementia_lightning.reporting.pictures import Picture, Sheet, sheets_page, view_picture
@@ -26,7 +26,8 @@ def check_page(
     sections = [Section("Cohort", summary)]
     if seen:
         table = pd.DataFrame(recording_row(r, p.footage, p.usable, p.samples) for r, p in seen)
-        sections += [_by_label(table, names), _recordings(table, names)]
+        note = " ".join(sorted({preview.note for _, preview in seen} - {""}))
+        sections += [_by_label(table, names), _recordings(table, names, note)]
     sheets = [Sheet(section) for section in sections]
     for recording, preview in seen[:MOST_SHEETS]:
         pictures = [Picture(name, view_picture(view)) for name, view in preview.pictures.items()]
@@ -61,11 +62,7 @@ def _by_label(recordings: pd.DataFrame, names: dict[int, str]) -> Section:
     return Section("Labels against everything else", [verdict, Table("Participants", rows)])
 
 
-def _recordings(recordings: pd.DataFrame, names: dict[int, str]) -> Section:
+def _recordings(recordings: pd.DataFrame, names: dict[int, str], note: str) -> Section:
     named = recordings.assign(label=recordings["label"].map(names))
     named = named.loc[:, (named.notna() & named.ne("")).any()]
-    note = (
-        f"A long video's usable share and samples are estimated from {SEGMENTS} evenly spread "
-        f"segments of a face, or from the middle {SIGNING_SECONDS} s of signing."
-    )
     return Section("Recordings", [Table.of("Recordings", named, note)])

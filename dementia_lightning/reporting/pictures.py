@@ -14,8 +14,6 @@ SHOWS_PEOPLE = (
     "This page shows participants' faces, movements and ids. Keep it as you keep the recordings."
 )
 SIDE = 224
-_STRONG_FLOW = 0.01
-"""The net motion, in image widths, that is drawn in full colour."""
 
 
 @dataclass(frozen=True)
@@ -38,13 +36,9 @@ class Sheet:
     pictures: Sequence[Picture] = ()
 
 
-def view_picture(view: NDArray[Any]) -> NDArray[Any]:
-    """One sample's `(C, H, W)` view. Flow is red for right or down, and blue for left or up."""
-    image = view.transpose(1, 2, 0)
-    if view.dtype != np.uint8:
-        net = np.tanh(view.sum(axis=0, dtype=np.float32) / view.shape[-1] / _STRONG_FLOW / 3)
-        shades = np.stack([net.clip(max=0), -abs(net), -net.clip(min=0)], axis=-1)
-        image = (255 + 220 * shades).astype(np.uint8)
+def view_picture(rgb: NDArray[Any]) -> NDArray[Any]:
+    """A `(3, H, W)` RGB image as `(H, W, 3)`, at the height of a page's pictures."""
+    image = rgb.transpose(1, 2, 0)
     return cv2.resize(
         image, (SIDE * image.shape[1] // image.shape[0], SIDE), interpolation=cv2.INTER_AREA
     )

@@ -11,6 +11,7 @@ from dementia_lightning.data.augment import Augment
 from dementia_lightning.data.batches import EvenBatches, Rows
 from dementia_lightning.data.module import balanced_weights
 from dementia_lightning.flow import tvl1
+from dementia_lightning.views import View
 
 
 @given(st.integers(2, 200), st.integers(2, 64))
@@ -54,12 +55,21 @@ def test_augmented_flow_is_the_flow_of_the_augmented_pictures():
         "flow_x": torch.full((8, 9, 64, 64), 2.0).half(),
         "flow_y": torch.full((8, 9, 64, 64), 1.0).half(),
     }
-    changed = Augment(crop=0.6)(batch)
+    views = dict.fromkeys(["first", "second"], View.rgb(64, 64))
+    views |= {f"flow_{axis}": View.flow(9, 64, 64, axis=axis) for axis in "xy"}
+    changed = Augment(crop=0.6)(batch, views)
     for i in range(8):
         frames = torch.stack([changed["first"][i, 0], changed["second"][i, 0]]).numpy()
         carried = [changed[view][i].float().mean().item() for view in ("flow_x", "flow_y")]
         assert np.median(tvl1(frames)[0], axis=(0, 1)) == pytest.approx(carried, abs=0.15)
     assert set(changed["flow_x"][:, 0, 0, 0].sign().tolist()) == {-1, 1}
+
+
+def test_mirroring_follows_the_declared_axis_and_not_the_name():
+    views = {"across": View.flow(3, 8, 8, axis="x"), "flow_x": View.flow(3, 8, 8, axis="y")}
+    batch = {name: torch.ones(1, 3, 8, 8).half() for name in views} | {"label": torch.zeros(1)}
+    changed = Augment(flip=1, crop=1)(batch, views)
+    assert [changed[name].mean().item() for name in views] == [-1, 1]
 
 
 def test_more_positive_segments_are_trained_on_but_never_scored(faces, warm_cache):

@@ -12,7 +12,7 @@ from dementia_lightning.cache import Cache
 from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError
 from dementia_lightning.features.face import FaceSegments
-from dementia_lightning.features.face_measures import CROP_FACES, MEASURES, face_measures
+from dementia_lightning.features.face.measures import CROP_FACES, MEASURES, face_measures
 from tests.video.clips import images, told, write, write_clock
 
 SMALL = FaceSegments(image_size=64)

@@ -8,7 +8,8 @@ from PIL import Image
 
 from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError
-from dementia_lightning.features.signing import ELBOW_BINS, MEASURES, SigningClips
+from dementia_lightning.features.signing import SigningClips
+from dementia_lightning.features.signing.measures import ELBOW_BINS, MEASURES
 from dementia_lightning.landmarks.detections import POINTS
 from tests.landmarks.keypoint_writers import WRITERS, motion, write_csv
 
@@ -199,9 +200,9 @@ def test_keypoints_are_cached_once_for_all_clip_settings(source, clips, cache):
     assert sorted(entry.kind for entry in cache.stored()) == ["clips", "clips", "keypoints"]
 
 
-def test_brief_reads_only_the_first_seconds(source, cache):
+def test_debug_reads_only_the_first_seconds(source, cache):
     times = np.arange(400) / 25
-    assert SigningClips().brief().survey(source(motion(times), times), cache).seconds == 10
+    assert SigningClips().for_debug().survey(source(motion(times), times), cache).seconds == 10
 
 
 def test_a_ready_image_is_one_sample_on_white(tmp_path, clips):

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from dementia_lightning.cohort.records import Source
-from dementia_lightning.features.face_crops import face_crops, spread
+from dementia_lightning.features.face.crops import face_crops, spread
 from dementia_lightning.video.reader import Video
 
 

@@ -18,5 +18,5 @@ def main(request: Request) -> None:
     for name, path in [(n, model_file(n)) for n in MODELS] + [(t, weights_file(t)) for t in tags]:
         say(f"{name}: {path}")
     if config["output"]:
-        copy_models(tags, MODELS, Path(config["output"]))
+        copy_models(tags, map(model_file, MODELS), Path(config["output"]))
         say(f"Where there is no internet, set {VARIABLE} to a copy of {config['output']}.")

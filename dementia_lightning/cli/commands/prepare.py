@@ -47,8 +47,7 @@ def main(request: Request) -> None:
 
 def _export(prepared: Prepared, folder: Path) -> None:
     measures = tables.measures_table(prepared)
-    if (active := tables.active_expression(measures, measures)) is not None:
-        measures["active"] = active
+    measures = measures.join(prepared.extractor.derived_measures(measures, measures))
     for name, table in ("measures", measures), ("recordings", tables.recordings_table(prepared)):
         write_csv(folder / f"{name}.csv", table.astype({"label": "Int64"}))
     say(f"Measures: {folder / 'measures.csv'}")

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from dementia_lightning.evaluation.confounds import participants
 from dementia_lightning.reporting import plots
 from dementia_lightning.reporting.page import Figure, Section, Table
 from dementia_lightning.reporting.results import Group
+from dementia_lightning.reporting.sections.signing import MEASURE_TITLES, elbow_figures
 from dementia_lightning.reporting.wording import UNDEFINED, listed
 
 _NOT_MEASURES = ["participant", "recording", "sample", "label", "time"]
@@ -61,16 +60,14 @@ def cohort(group: Group) -> Section:
 def measures(group: Group) -> Section:
     """Each measure by class, with a participant as the unit."""
     run, labels = group.first, group.first.info.labels
-    samples, elbows = (
-        table[table["participant"].isin(group.people.index)]
-        for table in (run.table("measures"), run.table("elbows"))
-    )
+    samples = run.table("measures")
+    samples = samples[samples["participant"].isin(group.people.index)]
     names = list(samples.drop(columns=_NOT_MEASURES).dropna(axis=1, how="all"))
     parts: list[Table | Figure] = []
     if names:
         recordings = samples.groupby(["label", "participant", "recording"])[names].mean()
         people = recordings.groupby(["label", "participant"]).mean()
-        people = people.rename(columns={"active": "active face (share)"})
+        people = people.rename(columns=MEASURE_TITLES)
         classes = list(people.groupby("label"))
         rows = [
             {"Measure": name, **{labels[n]: _quartiles(rows[name]) for n, rows in classes}}
@@ -78,9 +75,7 @@ def measures(group: Group) -> Section:
         ]
         note = "The median of participants' means, with its quartiles."
         parts += [Table("Measures by class", rows, note), _boxes(people, labels)]
-    for arm, rows in elbows.groupby("arm"):
-        parts += _elbow(arm, rows.pivot_table("share", "offset", "label"), labels)
-    return Section("Measures", parts)
+    return Section("Measures", [*parts, *elbow_figures(group)])
 
 
 def _boxes(people: pd.DataFrame, labels: list[str]) -> Figure:
@@ -89,13 +84,13 @@ def _boxes(people: pd.DataFrame, labels: list[str]) -> Figure:
     traces: list[dict[str, Any]] = []
     for label, rows in standard.groupby("label"):
         # Sorted values say nothing of which person is which.
-        values = rows.melt(var_name="measure").dropna().sort_values("value")
+        values = rows.stack().dropna().sort_values()
         traces.append(
             {
                 "type": "box",
                 "orientation": "h",
-                "x": values["value"].to_numpy(),
-                "y": [*map(plots.literal, values["measure"])],
+                "x": values.to_numpy(),
+                "y": [*map(plots.literal, values.index.get_level_values(-1))],
                 "name": plots.literal(labels[label]),
                 "marker": {"color": plots.CLASS_COLOURS[label], "size": 4},
                 "hoverinfo": "skip",
@@ -105,28 +100,3 @@ def _boxes(people: pd.DataFrame, labels: list[str]) -> Figure:
     layout["yaxis"]["categoryarray"] = [*map(plots.literal, people.columns[::-1])]
     layout.update(boxmode="group", height=130 + 36 * people.shape[1])
     return Figure("Participants' measures", traces, layout, wide=True)
-
-
-def _elbow(arm: str, shares: pd.DataFrame, labels: list[str]) -> list[Figure]:
-    """A histogram and a normal probability plot, from each class's mean share in each bin."""
-    offsets = shares.index.to_numpy()
-    upper_edges = offsets + np.diff(offsets).mean() / 2
-    histograms, quantiles = [], []
-    for label in shares:
-        look = labels[label], plots.CLASS_COLOURS[label]
-        share = (shares[label] / shares[label].sum()).to_numpy()
-        below = share.cumsum()
-        seen = (below > 1e-3) & (below < 1 - 1e-3)
-        histograms.append(plots.line(offsets, share, *look))
-        histograms[-1]["line"]["shape"] = "hvh"
-        quantiles.append(plots.line(upper_edges[seen], ndtri(below[seen]), *look, mode="markers"))
-    x, title = "Distance to the neck, less its mean", f"{arm.capitalize()} elbow"
-    return [
-        Figure(f"{title}: histogram", histograms, plots.axes(x, "Share of frames")),
-        Figure(
-            f"{title}: probability plot",
-            quantiles,
-            plots.axes(x, "Normal quantile"),
-            "A normal distribution is a straight line.",
-        ),
-    ]

@@ -20,18 +20,20 @@ _REGIONS = {
 _STILL = 0.01
 """Faces a second: about a third of a millimetre from one frame to the next."""
 
-MEASURES = (
-    "speed",
-    "speed_sd",
-    "speed_peak",
-    "still_share",
-    "head_speed_x",
-    "head_speed_y",
-    "head_roll_speed",
-    "expression_speed",
-    *(f"{region}_speed" for region in _REGIONS),
-    "expression_asymmetry",
-)
+UNITS = {
+    "speed": "faces/s",
+    "speed_sd": "faces/s",
+    "speed_peak": "faces/s",
+    "still_share": "share",
+    "head_speed_x": "faces/s",
+    "head_speed_y": "faces/s",
+    "head_roll_speed": "rad/s",
+    "expression_speed": "faces/s",
+    **{f"{region}_speed": "faces/s" for region in _REGIONS},
+    "expression_asymmetry": "ratio",
+}
+"""Each measure's unit. A face is the side of the detector's box."""
+MEASURES = tuple(UNITS)
 
 
 def face_measures(flow: NDArray[np.float32], steps: NDArray[np.float64]) -> NDArray[np.float32]:

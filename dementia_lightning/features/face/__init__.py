@@ -1,6 +1,7 @@
 """A face video as Lee et al.'s segments: one RGB frame and nine flow fields each."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import cv2
@@ -10,16 +11,18 @@ from numpy.typing import NDArray
 from dementia_lightning.cache import Cache, EntryWriter
 from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import require_choice, require_number
-from dementia_lightning.features.face_crops import FRAMES, Segment, face_crops, spread, whole_frames
-from dementia_lightning.features.face_measures import MEASURES, face_measures
-from dementia_lightning.features.samples import Extractor, Footage, Summary
+from dementia_lightning.features.face.crops import FRAMES, Segment, face_crops, spread, whole_frames
+from dementia_lightning.features.face.measures import MEASURES, UNITS, face_measures
+from dementia_lightning.features.face.preview import face_preview
+from dementia_lightning.features.samples import Extractor, Footage, Preview, Summary
 from dementia_lightning.flow import tvl1
-from dementia_lightning.landmarks.model_files import FACE_DETECTOR
+from dementia_lightning.landmarks.model_files import FACE_DETECTOR, model_file
 from dementia_lightning.parallel import thread_map
 from dementia_lightning.progress import progress
 from dementia_lightning.video.reader import Video
+from dementia_lightning.views import View
 
-_BRIEF_SEGMENTS = 3
+_DEBUG_SEGMENTS = 3
 
 
 @dataclass(frozen=True)
@@ -55,16 +58,26 @@ class FaceSegments(Extractor):
             cropping = whole_frames(video, segments, self.image_size, threads)
         with cropping as crops:
             pairs = zip(crops.segments, crops.images, strict=True)
-            made = thread_map(lambda pair: self._views(video, *pair), pairs, threads)
-            for views in progress(made, "optical flow", total=len(crops.segments), unit="segment"):
-                for name, view in views.items():
-                    writer.append(name, view[None])
+            made = thread_map(lambda pair: self._arrays(video, *pair), pairs, threads)
+            for arrays in progress(made, "optical flow", total=len(crops.segments), unit="segment"):
+                for name, array in arrays.items():
+                    writer.append(name, array[None])
         times = [float(video.times[segment.places[0]]) for segment in crops.segments]
         size = video.display.width, video.display.height
         footage = Footage(video.format, video.end - video.start, *size, video.fps)
-        return Summary(footage, times, len(times) / wanted, wanted - len(times), MEASURES)
+        usable, left_out = len(times) / wanted, wanted - len(times)
+        return Summary(footage, times, usable, left_out, views=self._views())
 
-    def _views(
+    def _views(self) -> dict[str, View]:
+        side = self.image_size
+        return {
+            "rgb": View.rgb(side, side),
+            "flow_x": View.flow(FRAMES - 1, side, side, axis="x"),
+            "flow_y": View.flow(FRAMES - 1, side, side, axis="y"),
+            "measures": View.vector(UNITS),
+        }
+
+    def _arrays(
         self, video: Video, segment: Segment, crops: NDArray[np.uint8]
     ) -> dict[str, NDArray[Any]]:
         grey = np.stack([cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY) for crop in crops])
@@ -77,11 +90,14 @@ class FaceSegments(Extractor):
             "measures": face_measures(flow, np.diff(video.times[segment.places])),
         }
 
-    def brief(self) -> Self:
-        return replace(self, segments=min(self.segments, _BRIEF_SEGMENTS))
+    def for_debug(self) -> Self:
+        return replace(self, segments=min(self.segments, _DEBUG_SEGMENTS))
 
     def bytes_per_sample(self) -> int:
         return self.image_size**2 * (3 + 2 * (FRAMES - 1) * 2) + 4 * len(MEASURES)
 
-    def landmark_models(self) -> tuple[str, ...]:
-        return (FACE_DETECTOR,) if self.crop == "face" else ()
+    def model_files(self) -> list[Path]:
+        return [model_file(FACE_DETECTOR)] if self.crop == "face" else []
+
+    def preview(self, source: Source, cache: Cache) -> Preview:
+        return face_preview(self, source, cache)

@@ -3,36 +3,47 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from dementia_lightning.cache import Cache, EntryWriter
-from dementia_lightning.cohort.records import Source
+from dementia_lightning.cohort.records import Recording, Source
 from dementia_lightning.errors import UserError, require_choice, require_number
-from dementia_lightning.features import signing_images as images
-from dementia_lightning.features.samples import Extractor, Footage, Summary, reading
-from dementia_lightning.features.signing_measures import (
-    ELBOW_BINS,
-    MEASURES,
-    elbow_histogram,
-    measures,
+from dementia_lightning.features.samples import (
+    Extractor,
+    Footage,
+    Preview,
+    Samples,
+    Summary,
+    reading,
 )
-from dementia_lightning.features.signing_motion import Body, Motion
+from dementia_lightning.features.signing import images
+from dementia_lightning.features.signing.measures import (
+    UNITS,
+    clip_measures,
+    elbow_histogram,
+)
+from dementia_lightning.features.signing.motion import Body, Motion
+from dementia_lightning.features.signing.preview import signer_preview
+from dementia_lightning.features.signing.tables import active_expression, elbows_table
 from dementia_lightning.landmarks.keypoint_files import (
     READER_VERSION,
     is_keypoint_file,
     read_keypoints,
 )
 from dementia_lightning.landmarks.keypoints import Keypoints
+from dementia_lightning.landmarks.model_files import model_file
 from dementia_lightning.landmarks.pose import POSE_MODELS, POSE_VERSION, video_keypoints
-
-__all__ = ["ELBOW_BINS", "MEASURES", "SigningClips", "is_image"]
+from dementia_lightning.views import View
 
 MIN_SEEN = 0.1
 """The share of a clip in which a wrist must be seen. Resting hands are often out of the picture."""
-_BRIEF_SECONDS = 10.0
+_DEBUG_SECONDS = 10.0
+_PLOT = View.rgb(images.SIZE, images.SIZE, shows_people=False)
 
 
 @dataclass(frozen=True)
@@ -109,7 +120,7 @@ class SigningClips(Extractor):
         return _Surveyed(**asdict(_footage(keypoints)), reach=_reach(keypoints))
 
     def for_cohort(self, footage: Sequence[Footage]) -> Self:
-        """Fix the axes that are not fixed yet. Whole seconds keep them apart from frame rates."""
+        """Fix the axes that are not fixed yet. Whole seconds keep a frame rate from moving one."""
         surveyed = [each for each in footage if isinstance(each, _Surveyed)]
         if not surveyed:
             return self
@@ -121,8 +132,8 @@ class SigningClips(Extractor):
             pixel_axis=self.pixel_axis or reach,
         )
 
-    def brief(self) -> Self:
-        return replace(self, first_seconds=_BRIEF_SECONDS)
+    def for_debug(self) -> Self:
+        return replace(self, first_seconds=_DEBUG_SECONDS)
 
     def seconds_needed(self, shortest: float) -> float:
         return min(shortest, self.time_axis or self.clip_seconds) / 2
@@ -130,19 +141,34 @@ class SigningClips(Extractor):
     def bytes_per_sample(self) -> int:
         return 3 * 3 * images.SIZE**2
 
-    def landmark_models(self) -> tuple[str, ...]:
-        return POSE_MODELS
+    def model_files(self) -> list[Path]:
+        return [model_file(name) for name in POSE_MODELS]
+
+    def preview(self, source: Source, cache: Cache) -> Preview:
+        if is_image(source):
+            return super().preview(source, cache)
+        return signer_preview(self, source, cache)
+
+    def tables(self, cohort: Sequence[tuple[Recording, Samples]]) -> dict[str, pd.DataFrame]:
+        return {"elbows": elbows_table(cohort)}
+
+    def derived_measures(self, measures: pd.DataFrame, training: pd.DataFrame) -> pd.DataFrame:
+        active = active_expression(measures, training)
+        return pd.DataFrame({} if active is None else {"active": active}, index=measures.index)
 
     def extract(self, source: Source, writer: EntryWriter, cache: Cache, threads: int) -> Summary:
         if is_image(source):
             image, footage = _ready_image(source)
             writer.append("trajectory", image[None])
-            return Summary(footage, [0.0])
+            return Summary(footage, [0.0], views={"trajectory": _PLOT})
         keypoints = self.keypoints(source, cache, threads)
         body, footage = Body.of(keypoints), _footage(keypoints)
         length = self.time_axis or self.clip_seconds
         pixel_axis = self.pixel_axis or _reach(keypoints)
         wanted = max(1, int((footage.seconds or 0) / length + 0.5))
+        plots = ["trajectory", "elbow"] + ["expression"] * (keypoints.face is not None)
+        views = dict.fromkeys(plots, _PLOT) | {"measures": View.vector(UNITS)}
+        not_views = ["elbow_histogram"]
         starts, steps, steps_seen = [], 0, 0
         for start in keypoints.times[0] + length * np.arange(wanted):
             motion = Motion.of(keypoints, body, start, start + length, self.elbow)
@@ -150,18 +176,19 @@ class SigningClips(Extractor):
             steps, steps_seen = steps + len(motion.seen), steps_seen + seen
             if seen > max(1, MIN_SEEN * len(motion.seen)):
                 starts.append(float(start))
-                for name, view in self._views(motion, body, length, pixel_axis).items():
-                    if name != "expression" or keypoints.face is not None:
-                        writer.append(name, view[None])
+                arrays = self._arrays(motion, body, length, pixel_axis)
+                for name in [*views, *not_views]:
+                    writer.append(name, arrays[name][None])
         usable = steps_seen / max(steps, 1)
         if not starts:
             raise UserError(
                 f"a wrist is seen in {usable:.0%} of its {footage.seconds:g} s, too little for a "
                 "clip. Check `start` and `end`, or leave the recording out."
             )
-        return Summary(footage, starts, usable, wanted - len(starts), MEASURES)
+        left_out = wanted - len(starts)
+        return Summary(footage, starts, usable, left_out, views=views, not_views=not_views)
 
-    def _views(
+    def _arrays(
         self, motion: Motion, body: Body, seconds: float, pixel_axis: float
     ) -> dict[str, NDArray[Any]]:
         wrists, axis = motion.wrists, images.BODY_AXIS
@@ -172,7 +199,7 @@ class SigningClips(Extractor):
             "trajectory": images.trajectory_image(wrists, seconds, axis),
             "elbow": images.elbow_image(histogram),
             "expression": images.expression_image(motion.face, seconds),
-            "measures": measures(motion),
+            "measures": clip_measures(motion),
             "elbow_histogram": histogram,
         }
 

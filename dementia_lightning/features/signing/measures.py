@@ -3,20 +3,29 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dementia_lightning.features.signing_motion import RATE, SIDES, Motion, Signal
+from dementia_lightning.features.signing.motion import RATE, SIDES, Motion, Signal
 
-_WRIST = ("space_width", "space_height", "speed", "peak_speed")
-_ELBOW = ("elbow_sd", "elbow_skewness", "elbow_kurtosis")
-MEASURES = (
-    "d1",
-    "d2",
-    "d3",
-    "sign_space",
-    "pause_share",
-    "pauses_per_minute",
-    "pause_seconds",
-    *(f"{side}_{name}" for side in SIDES for name in (*_WRIST, *_ELBOW)),
-)
+_LENGTH, _SPEED = "body sizes", "body sizes/s"
+_OF_A_SIDE = {
+    "space_width": _LENGTH,
+    "space_height": _LENGTH,
+    "speed": _SPEED,
+    "peak_speed": _SPEED,
+    "elbow_sd": _LENGTH,
+    "elbow_skewness": "",
+    "elbow_kurtosis": "",
+}
+UNITS = {
+    "d1": _SPEED,
+    "d2": _SPEED,
+    "d3": _SPEED,
+    "sign_space": "square body sizes",
+    "pause_share": "share",
+    "pauses_per_minute": "1/min",
+    "pause_seconds": "s",
+    **{f"{side}_{name}": unit for side in SIDES for name, unit in _OF_A_SIDE.items()},
+}
+MEASURES = tuple(UNITS)
 
 _BIN_WIDTH = 0.025
 ELBOW_BINS = np.round(np.arange(-22, 23) * _BIN_WIDTH, 3)
@@ -29,7 +38,7 @@ SHORTEST_PAUSE = 0.3
 _FEWEST_STEPS = 10
 
 
-def measures(motion: Motion) -> NDArray[np.float32]:
+def clip_measures(motion: Motion) -> NDArray[np.float32]:
     """A value for each of `MEASURES`, or NaN if too little of it was seen."""
     speeds = np.linalg.norm(np.diff(motion.wrists, axis=0), axis=-1) * RATE
     values = [_mean(np.abs(np.diff(distance)) * RATE) for distance in motion.face.T]  # Eq. 1.

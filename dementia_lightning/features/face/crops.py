@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError
-from dementia_lightning.features.face_measures import CROP_FACES
+from dementia_lightning.features.face.measures import CROP_FACES
 from dementia_lightning.landmarks.faces import FaceFinder, face_finder, look_closer
 from dementia_lightning.landmarks.following import follow
 from dementia_lightning.landmarks.tracks import Candidates, collected, people
