@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from dementia_lightning.experiment.prediction import predict
 
 __all__ = ["DISCLAIMER", "predict"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 DISCLAIMER = "This is a research tool, not a medical device: its scores are not a diagnosis."
 

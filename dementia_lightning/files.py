@@ -1,4 +1,7 @@
-"""Writing files so that a crash leaves the old one or the new one, and text stays text."""
+"""Writing files so that a crash leaves the old one or the new one, and text stays text.
+
+Most files hold ids, paths or faces, so only their owner can read them unless they are `public`.
+"""
 
 import hashlib
 import json
@@ -18,10 +21,11 @@ _MANY_FILES = 5000
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, *, public: bool = False) -> Iterator[Path]:
     """A temporary path that becomes `path` when the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
+    temporary.touch(0o666 if public else 0o600)
     try:
         yield temporary
         with temporary.open("rb") as written:
@@ -31,15 +35,16 @@ def replacing(path: Path) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str) -> None:
+def write_text(path: Path, text: str, *, public: bool = False) -> None:
     """Write UTF-8 atomically."""
-    with replacing(path) as temporary:
+    with replacing(path, public=public) as temporary:
         temporary.write_text(text, encoding="utf-8")
 
 
-def write_json(path: Path, value: Any) -> None:
+def write_json(path: Path, value: Any, *, public: bool = False) -> None:
     """Write strict JSON atomically: what is undefined must be `None`, not NaN."""
-    write_text(path, json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+    text = json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False)
+    write_text(path, text + "\n", public=public)
 
 
 def _as_text(cell: Any) -> Any:
@@ -53,9 +58,9 @@ def csv_text(table: pd.DataFrame) -> str:
     return str(safe.to_csv(index=False, lineterminator="\n"))
 
 
-def write_csv(path: Path, table: pd.DataFrame) -> None:
+def write_csv(path: Path, table: pd.DataFrame, *, public: bool = False) -> None:
     """Write `csv_text` atomically."""
-    write_text(path, csv_text(table))
+    write_text(path, csv_text(table), public=public)
 
 
 def read_csv(path: Path, text: tuple[str, ...]) -> pd.DataFrame:

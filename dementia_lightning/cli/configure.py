@@ -28,6 +28,7 @@ from dementia_lightning.cli.overrides import (
     parse_override,
 )
 from dementia_lightning.cli.usage import CONF, options_of
+from dementia_lightning.code import forget_imports
 from dementia_lightning.errors import UserError, refuse, suggestion
 
 Config = dict[str, Any]
@@ -97,6 +98,7 @@ class Request:
             raise UserError(f"--config-dir: there is no folder {own}.")
         self.folders = [CONF, own] if own.is_dir() and own != CONF else [CONF]
         homes = [Path.cwd(), *([own.parent, own] if self.folders[1:] else [])]
+        forget_imports(homes)
         sys.path.extend(str(home) for home in homes if str(home) not in sys.path)
         self._composed: dict[tuple[str, ...], DictConfig] = {}
         GlobalHydra.instance().clear()

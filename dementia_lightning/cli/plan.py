@@ -1,11 +1,9 @@
 """A `train` command as the distinct runs that it means, each named by what it is."""
 
-import inspect
 import math
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,9 +14,10 @@ from dementia_lightning.cli.configure import Config, Request, Variant, flattened
 from dementia_lightning.cli.jobs import Training
 from dementia_lightning.cli.overrides import PATHS, Override
 from dementia_lightning.cli.pruning import prune
+from dementia_lightning.code import code_of
 from dementia_lightning.errors import UserError, require_number
 from dementia_lightning.experiment.study import Study
-from dementia_lightning.files import checksum, fingerprint
+from dementia_lightning.files import fingerprint
 from dementia_lightning.models.baselines import Baseline
 from dementia_lightning.naming import named
 from dementia_lightning.runs.folder import RunInfo
@@ -38,13 +37,6 @@ _NO_PART_OF_A_RESULT = re.compile(
     r"|trainer\.(accelerator|devices|profiler|log_every_n_steps|enable_(progress_bar|model_summary))"
 )
 _LIBRARIES = ("torch", "lightning", "timm", "scikit-learn", "numpy", "numba", "av")
-_NOT_THE_USERS = {
-    *sys.stdlib_module_names,
-    *_LIBRARIES,
-    "dementia_lightning",
-    "torchvision",
-    "pytorch_ranger",
-}
 
 
 class Plan:
@@ -120,7 +112,8 @@ class Plan:
         info = RunInfo(
             settings=settings,
             data_hash=study.data_hash,
-            comparable=study.comparable(),
+            comparable=study.comparable(settings),
+            code=code_of(*map(named, _targets(config)), type(study.data.extractor)),
             labels=study.labels,
             decision=model.decision,
             optimistic=study.protocol.optimistic,
@@ -130,7 +123,7 @@ class Plan:
             fits=study.protocol.fits,
             versions=self._versions,
         )
-        identity = [settings, info.comparable, info.debug]
+        identity = [settings, info.comparable, info.debug, info.data_hash, info.code]
         words = [str(settings[key]) for key in _IN_THE_NAME if key in settings]
         words += [f"seed{settings['seed']}"] if settings.get("seed") else []
         words += ["debug"] * info.debug + [
@@ -170,8 +163,6 @@ def _settings(config: Config, choices: dict[str, Any]) -> dict[str, Any]:
         if not (isinstance(value, dict) or key in PATHS or _NO_PART_OF_A_RESULT.fullmatch(key)):
             flat[key.replace("._target_", ".class")] = value
     flat["version"] = __version__
-    if sources := sorted(_own_sources(config)):
-        flat["code"] = fingerprint(sources)[:10]  # An edited model must not reuse an old result.
     return {key: _scalar(value) for key, value in flat.items() if value is not None}
 
 
@@ -190,15 +181,3 @@ def _targets(node: Any) -> Iterator[str]:
     if isinstance(node, list):
         for child in node:
             yield from _targets(child)
-
-
-def _own_sources(config: Config) -> set[str]:
-    """Checksums of the files that define the user's own classes and their bases."""
-    found = set()
-    for target in map(named, _targets(config)):
-        bases = getattr(target, "__mro__", [target])
-        for kind in [*bases, *getattr(getattr(target, "extractor_type", None), "__mro__", [])]:
-            if kind.__module__.partition(".")[0] not in _NOT_THE_USERS:
-                with suppress(TypeError, OSError):
-                    found.add(checksum(Path(inspect.getfile(kind))))
-    return found

@@ -37,7 +37,7 @@ def export(run: Run, folder: Path) -> None:
     if "metadata" not in model.reads:  # Sites' names are needed only by that baseline.
         preprocessing["categories"] = {**preprocessing["categories"], "site": []}
     bundle.write_metrics(run.metrics)
-    bundle.write_info(replace(run.info, preprocessing=preprocessing))
+    bundle.write_info(replace(run.info, preprocessing=preprocessing, files=bundle.checksums()))
 
 
 def copy_models(tags: Iterable[str], landmark_models: Iterable[str], folder: Path) -> None:

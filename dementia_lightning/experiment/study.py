@@ -1,15 +1,17 @@
 """A DataModule and a protocol: who is in a run, and the hashes that say so."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, replace
+from typing import Any
 
 from dementia_lightning.cohort.cells import label_key
 from dementia_lightning.cohort.records import Cohort
-from dementia_lightning.cohort.splits import ClipSplit, Protocol
+from dementia_lightning.cohort.splits import Protocol
 from dementia_lightning.data.module import CohortDataModule
 from dementia_lightning.errors import UserError
 from dementia_lightning.features.samples import reading
 from dementia_lightning.files import fingerprint
-from dementia_lightning.naming import name_of
+from dementia_lightning.runs.comparable import comparable
 
 _DEBUG_PEOPLE_PER_CLASS = 4
 
@@ -22,6 +24,7 @@ class Study:
 
     def __init__(self, data: CohortDataModule, protocol: Protocol, *, debug: bool = False) -> None:
         self.data, self.protocol = data, protocol.brief() if debug else protocol
+        self.debug = debug
         data.cohort, data.external = protocol.divide(data.cohort, data.read)
         if data.external and data.read.keywords["negative_label"] is None:
             _require_same_controls(data.cohort, data.external)
@@ -50,12 +53,12 @@ class Study:
             [rows, self.labels, len(data.cohort.recordings), self.synthetic]
         )
 
-    def comparable(self) -> str:
-        """Equal for studies with the same people in the same test folds."""
-        not_of_folds = ("validation", "site", "manifest", "root")
-        protocol = {k: v for k, v in asdict(self.protocol).items() if k not in not_of_folds}
-        samples = asdict(self.data.extractor) if isinstance(self.protocol, ClipSplit) else None
-        return fingerprint([self.data_hash, name_of(type(self.protocol)), protocol, samples])
+    def comparable(self, settings: Mapping[str, Any]) -> str:
+        """Equal for studies with the same people, labels and folds."""
+        external = self.data.external.labels if self.data.external else {}
+        samples = [self.data_hash, asdict(self.data.extractor)]
+        people = [self.data.cohort.labels, external]
+        return comparable(settings, people, samples, synthetic=self.synthetic, debug=self.debug)
 
 
 def _require_same_controls(cohort: Cohort, external: Cohort) -> None:

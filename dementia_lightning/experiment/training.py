@@ -32,7 +32,7 @@ from dementia_lightning.files import replacing
 from dementia_lightning.models.classifier import Classifier
 from dementia_lightning.models.closed_form import ClosedForm
 from dementia_lightning.models.views import Views
-from dementia_lightning.runs.folder import Run, Table
+from dementia_lightning.runs.folder import Run, TableName
 
 
 class _InPlace(TorchCheckpointIO):
@@ -89,7 +89,7 @@ class Recipe:
 def train_run(run: Run, study: Study, recipe: Recipe) -> None:
     """Train the folds that `run` lacks, then write its tables and metrics, and mark it done."""
     data, protocol = study.data, study.protocol
-    run.update(status="running", error=None, preprocessing=describe(data))
+    run.update(status="running", error=None, files={}, preprocessing=describe(data))
     folds = protocol.split(data.samples)
     reuse = [TrunkReuse()] if recipe.reuse_trunk else []
     for index, fold in enumerate(folds):
@@ -98,7 +98,7 @@ def train_run(run: Run, study: Study, recipe: Recipe) -> None:
             bar = FoldProgress(f"Fold {index + 1} of {len(folds)}")
             _train_fold(run, index, fold, study, recipe, [*reuse, bar, LeaveSignals()])
 
-    parts: dict[Table, pd.DataFrame] = {
+    parts: dict[TableName, pd.DataFrame] = {
         name: pd.concat([run.table(name, index) for index in range(len(folds))])
         for name in ("folds", "curves", "predictions")
     }
@@ -109,7 +109,7 @@ def train_run(run: Run, study: Study, recipe: Recipe) -> None:
     run.write_table("elbows", tables.elbows_table(data.prepared))
     metrics = evaluate(parts["predictions"], run.info.decision, optimistic=protocol.optimistic)
     run.write_metrics(metrics)
-    run.update(status="done")
+    run.update(status="done", files=run.checksums())
 
 
 def _train_fold(

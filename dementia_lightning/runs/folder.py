@@ -5,18 +5,19 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import pandas as pd
 
 from dementia_lightning.errors import UserError
-from dementia_lightning.files import read_csv, write_csv, write_json
+from dementia_lightning.files import checksum, read_csv, write_csv, write_json
+from dementia_lightning.runs import format_1
 
-FORMAT = 1
+FORMAT = 2
 
 Status = Literal["pending", "running", "done", "failed"]
 Decision = Literal["vote", "mean"]
-Table = Literal["folds", "predictions", "curves", "recordings", "measures", "elbows"]
+TableName = Literal["folds", "predictions", "curves", "recordings", "measures", "elbows"]
 """The CSV files of a finished run, and their columns.
 
 - `folds`: repeat, fold, participant, split. Both numbers count from 0.
@@ -43,17 +44,21 @@ class RunInfo:
         settings: The flat keys that make the run what it is, such as `model`, `model.backbone`,
             `optimizer` and `seed`, with scalar values. It holds no path or id.
         data_hash: Of the cohort's rows and its recordings' content.
-        comparable: Equal for runs that share cohort, folds and protocol.
+        comparable: Equal for runs on the same people, labels and folds, whatever they read.
         labels: The names of class 0 and class 1.
         decision: `vote` for a strict majority of samples, `mean` for a mean score over 0.5.
         status: Only a run that is `done` has a score.
         optimistic: Whether the protocol is one that overstates results.
+        searched: Whether a search chose it by other runs' test scores.
         baseline: Whether the model never sees the person move.
         debug: Whether it was a trial on a few participants, which is never ranked.
         synthetic: Whether the cohort was made up.
         fits: How many fold models it has when it is done.
         preprocessing: How a new recording becomes this run's views.
         versions: Of this package and its main libraries.
+        code: The checksum of each module that it was trained with.
+        devices: What its folds were trained on, such as `cpu` or a GPU's name.
+        files: Once it is done, each result's checksum by its path in the folder.
         error: Why it failed. It may hold paths and ids; `error.txt` has the traceback.
         format: The version of the folder's format.
     """
@@ -65,12 +70,16 @@ class RunInfo:
     decision: Decision
     status: Status = "pending"
     optimistic: bool = False
+    searched: bool = False
     baseline: bool = False
     debug: bool = False
     synthetic: bool = False
     fits: int = 0
     preprocessing: dict[str, Any] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
+    code: dict[str, str] = field(default_factory=dict)
+    devices: list[str] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=dict)
     error: str | None = None
     format: int = FORMAT
 
@@ -80,6 +89,9 @@ class Run:
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
 
     @property
     def name(self) -> str:
@@ -96,32 +108,35 @@ class Run:
                 f"{self.path} has format {stored['format']}, and this version of "
                 f"dementia-lightning reads up to format {FORMAT}. Upgrade it to open this run."
             )
-        return RunInfo(**stored)
+        try:
+            return RunInfo(**stored)
+        except TypeError as error:
+            raise damaged(self.path / "run.json") from error
 
-    def write_info(self, info: RunInfo) -> None:
-        write_json(self.path / "run.json", asdict(info))
+    def write_info(self, info: RunInfo, *, public: bool = False) -> None:
+        write_json(self.path / "run.json", asdict(replace(info, format=FORMAT)), public=public)
         self.info = info
 
     def update(self, **changes: Any) -> None:
         """Change some fields of `run.json`."""
         self.write_info(replace(self.info, **changes))
 
-    def table(self, name: Table, fold: int | None = None) -> pd.DataFrame:
+    def table(self, name: TableName, fold: int | None = None) -> pd.DataFrame:
         """One of the run's tables, or one fold's part of it."""
-        return read_csv(self._table_path(name, fold), _TEXT)
+        return read_csv(self._verified(self._table_path(name, fold)), _TEXT)
 
-    def write_table(self, name: Table, table: pd.DataFrame, fold: int | None = None) -> None:
+    def write_table(self, name: TableName, table: pd.DataFrame, fold: int | None = None) -> None:
         write_csv(self._table_path(name, fold), table)
 
-    def has_table(self, name: Table, fold: int | None = None) -> bool:
+    def has_table(self, name: TableName, fold: int | None = None) -> bool:
         return self._table_path(name, fold).is_file()
 
     @cached_property
     def metrics(self) -> dict[str, Any]:
-        return read_json(self.path / "metrics.json")
+        return read_json(self._verified(self.path / "metrics.json"))
 
-    def write_metrics(self, metrics: dict[str, Any]) -> None:
-        write_json(self.path / "metrics.json", metrics)
+    def write_metrics(self, metrics: dict[str, Any], *, public: bool = False) -> None:
+        write_json(self.path / "metrics.json", metrics, public=public)
         self.metrics = metrics
 
     def fold_path(self, fold: int) -> Path:
@@ -133,7 +148,32 @@ class Run:
         found = self.path.glob("fold-*/model.ckpt")
         return sorted(found, key=lambda path: int(path.parent.name.removeprefix("fold-")))
 
-    def _table_path(self, name: Table, fold: int | None) -> Path:
+    def checksums(self) -> dict[str, str]:
+        """The checksums of the results that are in the folder now, for `RunInfo.files`."""
+        ours = [*map(self._table_path, get_args(TableName)), self.path / "metrics.json"]
+        files = [file for file in ours if file.is_file()] + self.checkpoints()
+        return {file.relative_to(self.path).as_posix(): checksum(file) for file in files}
+
+    def verify(self) -> None:
+        """Refuse a finished run or bundle of which any file is missing or damaged."""
+        if not self.info.debug and len(self.checkpoints()) != self.info.fits:
+            raise UserError(
+                f"{self.path} has {len(self.checkpoints())} of its {self.info.fits} fold models. "
+                "Copy the whole folder, or run its `train` command again to repair it."
+            )
+        recorded = [self.path / name for name in self.info.files]
+        for file in recorded or [*self.checkpoints(), *self.path.glob("predictions.csv")]:
+            self._verified(file)
+
+    def _verified(self, file: Path) -> Path:
+        recorded = self.info.files.get(file.relative_to(self.path).as_posix())
+        if not file.is_file() or (recorded and checksum(file) != recorded):
+            raise damaged(file)
+        if self.info.format == 1 and not format_1.is_whole(file, self.path):
+            raise damaged(file)
+        return file
+
+    def _table_path(self, name: TableName, fold: int | None = None) -> Path:
         return (self.path if fold is None else self.fold_path(fold)) / f"{name}.csv"
 
 
@@ -142,9 +182,14 @@ def read_json(path: Path) -> dict[str, Any]:
     try:
         return dict(json.loads(path.read_bytes()))
     except (FileNotFoundError, ValueError, TypeError) as error:
-        raise UserError(
-            f"{path} is missing or damaged. Restore it, or remove its folder and train again."
-        ) from error
+        raise damaged(path) from error
+
+
+def damaged(path: Path) -> UserError:
+    """The error for a file of a run or sweep that is not as it was written."""
+    return UserError(
+        f"{path} is missing or damaged. Restore it, or run its `train` command again to repair it."
+    )
 
 
 def check_output(folder: Path, headers: Mapping[str, str], source: Path) -> None:

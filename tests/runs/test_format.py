@@ -31,5 +31,5 @@ def test_format_1_reports_and_predicts_as_it_did(cli, stored, data, recording):
 @pytest.mark.parametrize("command", ["report output=bsl", "predict run=bsl input=signer.csv"])
 def test_a_newer_format_gets_a_clear_message(cli, stored, command):
     for file in Path("bsl").glob("*/run.json"):
-        file.write_text(json.dumps({"format": 2, "something": "new"}))
-    assert "has format 2" in cli(command, status=1)
+        file.write_text(json.dumps({"format": 3, "something": "new"}))
+    assert "has format 3" in cli(command, status=1)

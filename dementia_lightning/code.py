@@ -1,0 +1,171 @@
+"""Checksums of the source behind a class, so that edited code never gets an old result."""
+
+import ast
+import importlib.util
+import re
+import sys
+import sysconfig
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from importlib import invalidate_caches, metadata
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from dementia_lightning.files import checksum
+
+_OURS = "dementia_lightning"
+_PLUMBING = re.compile(
+    rf"{_OURS}(\.(cache|code|errors|files|naming|parallel|pretrained|processes|progress))?"
+)
+_LIBRARIES = {"lightning", "pytorch_ranger", "timm", "torch", "torch_optimizer", "torchvision"}
+"""Their versions are recorded with a run. Like the hardware, they do not make it another run."""
+_seen: set[str] = set()
+
+
+def code_of(*classes: Any) -> dict[str, str]:
+    """The checksum of each module that defines these classes or their bases, and of its imports.
+
+    Imports are followed through this package and the user's own code, and stop at libraries. Each
+    file is read once in a process, as Python imports it once.
+    """
+    bases = (base for kind in classes for base in getattr(kind, "__mro__", [kind]))
+    return dict(sorted(item for base in bases for item in _reachable(base.__module__).items()))
+
+
+def changed_since(
+    before: Mapping[str, str], now: Mapping[str, str], *, same_release: bool
+) -> list[str]:
+    """The modules whose checksums differ.
+
+    This package's own count only within one release, as a new release keeps old runs' scores.
+    """
+    edited = [name for name, value in now.items() if before.get(name, value) != value]
+    return [name for name in edited if same_release or _package(name) != _OURS]
+
+
+def forget_imports(folders: Sequence[Path]) -> None:
+    """Have the user's modules imported again, as a notebook may hold them from before an edit."""
+    files = {name: _file_of(module) for name, module in list(sys.modules.items())}
+    nearby = {
+        name: file
+        for name, file in files.items()
+        if file and any(file.startswith(f"{folder}/") for folder in folders)
+        if _package(name) not in (_OURS, "__main__") and not _is_installed(Path(file))
+    }
+    started = psutil.Process().create_time()
+    is_edited = any(
+        Path(f).is_file() and Path(f).stat().st_mtime > started for f in nearby.values()
+    )
+    stale = {name for name in _seen if _package(name) != _OURS} | set(nearby if is_edited else ())
+    for name in stale - {"__main__"}:
+        sys.modules.pop(name, None)
+    if stale:
+        _seen.clear()
+        _reachable.cache_clear()
+        _read.cache_clear()
+    invalidate_caches()
+
+
+@cache
+def _reachable(start: str) -> dict[str, str]:
+    if _package(start) in {*sys.stdlib_module_names, *_LIBRARIES} - {"__main__"}:
+        return {}
+    if (file := _source(start)) is None:  # A notebook's cell, which may have been run again.
+        _seen.add(start)
+        return {start: uuid.uuid4().hex[:16]}
+    if not _is_editable(_package(start)):
+        with suppress(metadata.PackageNotFoundError):
+            return {start: metadata.version(_package(start))}
+        return {start: checksum(file)[:16]}
+    found, waiting = {}, [start]
+    while waiting:
+        name = waiting.pop()
+        if name in found or _PLUMBING.fullmatch(name) or not _is_editable(_package(name)):
+            continue
+        if file := _source(name):
+            found[name], imported = _read(name, file)
+            waiting += imported
+    _seen.update(found)
+    return found
+
+
+@cache
+def _read(name: str, file: Path) -> tuple[str, list[str]]:
+    """A module's checksum, and all that it names in an import, which need not be modules."""
+    package = name if file.stem == "__init__" else name.rpartition(".")[0]
+    imported = list(_imports(ast.parse(file.read_bytes()), package))
+    parents = [n[:at] for n in (name, *imported) for at, sign in enumerate(n) if sign == "."]
+    return checksum(file)[:16], imported + [n for n in parents if _package(n) != _OURS]
+
+
+def _imports(tree: ast.AST, package: str) -> Iterator[str]:
+    for node in ast.walk(tree):
+        match node:
+            case ast.Import(names=names):
+                yield from (alias.name for alias in names)
+            case ast.ImportFrom(module=module, names=names, level=level) if package or not level:
+                base = importlib.util.resolve_name("." * level + (module or ""), package)
+                yield from (base, *(f"{base}.{alias.name}" for alias in names))
+            case ast.Call(args=[ast.Constant(value=str(name)), *_]) if re.search(
+                r"(import_module|__import__)$", ast.unparse(node.func)
+            ):
+                yield package + name if name.startswith(".") else name
+
+
+def _source(name: str) -> Path | None:
+    """A module's Python file, found without importing it."""
+    if file := _file_of(sys.modules.get(name)):
+        return Path(file) if Path(file).is_file() else None
+    top, *rest = name.split(".")
+    for place in _places(top):
+        stem = place.joinpath(*rest)
+        for candidate in stem / "__init__.py", stem.with_suffix(".py"):
+            if candidate.is_file():
+                return candidate
+    return None
+
+
+def _places(package: str) -> list[Path]:
+    """A top-level package's folders, or a module's path without its suffix."""
+    if file := _file_of(sys.modules.get(package)):
+        return [Path(file).parent if file.endswith("__init__.py") else Path(file).with_suffix("")]
+    with suppress(ImportError, ValueError):
+        if spec := importlib.util.find_spec(package):
+            places = spec.submodule_search_locations or [str(spec.origin).removesuffix(".py")]
+            return [Path(place) for place in places]
+    return []
+
+
+def _is_editable(package: str) -> bool:
+    """Whether it is ours or the user's: in a folder of theirs, or installed from one or from git."""
+    if package in (_OURS, "__main__"):
+        return True
+    if package in sys.stdlib_module_names or package in _LIBRARIES:
+        return False
+    return not all(map(_is_installed, _places(package))) or _was_built_here(package)
+
+
+@cache
+def _was_built_here(package: str) -> bool:
+    with suppress(metadata.PackageNotFoundError, ValueError):
+        origin = metadata.distribution(package).read_text("direct_url.json") or ""
+        return "dir_info" in origin or "vcs_info" in origin
+    return False
+
+
+def _is_installed(path: Path) -> bool:
+    in_packages = bool({"site-packages", "dist-packages"} & set(path.parts))
+    return in_packages or path.is_relative_to(sysconfig.get_path("stdlib"))
+
+
+def _file_of(module: Any) -> str | None:
+    file = getattr(module, "__dict__", {}).get("__file__")  # A lazy module would load for getattr.
+    return file if isinstance(file, str) and file.endswith(".py") else None
+
+
+def _package(name: str) -> str:
+    return name.partition(".")[0]
