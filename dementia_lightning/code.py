@@ -141,7 +141,7 @@ def _places(package: str) -> list[Path]:
 
 
 def _is_editable(package: str) -> bool:
-    """Whether it is ours or the user's: in a folder of theirs, or installed from one or from git."""
+    """Whether it is ours or the user's: in their folder, or installed from one or from git."""
     if package in (_OURS, "__main__"):
         return True
     if package in sys.stdlib_module_names or package in _LIBRARIES:

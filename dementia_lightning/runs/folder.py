@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -33,6 +34,7 @@ TableName = Literal["folds", "predictions", "curves", "recordings", "measures", 
   It has no rows for face video.
 """
 
+_OF_A_FOLD = ("model.ckpt", "folds.csv", "curves.csv", "predictions.csv")
 _TEXT = ("participant", "recording", "split", "sex", "site", "visit", "format", "arm")
 
 
@@ -82,6 +84,15 @@ class RunInfo:
     files: dict[str, str] = field(default_factory=dict)
     error: str | None = None
     format: int = FORMAT
+
+
+@dataclass(frozen=True)
+class FoldInfo:
+    """The content of a fold's `fold.json`: its time, its device and its files' checksums."""
+
+    seconds: float
+    device: str
+    files: dict[str, str]
 
 
 class Run:
@@ -142,6 +153,26 @@ class Run:
     def fold_path(self, fold: int) -> Path:
         """The folder of a fold. Folds are numbered on through the repeats."""
         return self.path / f"fold-{fold}"
+
+    def mark_fold(self, fold: int, seconds: float, device: str) -> None:
+        """Mark a fold as done, once its other files are written."""
+        folder = self.fold_path(fold)
+        files = {name: checksum(folder / name) for name in _OF_A_FOLD if (folder / name).is_file()}
+        write_json(folder / "fold.json", asdict(FoldInfo(seconds, device, files)))
+
+    def fold_info(self, fold: int) -> FoldInfo | None:
+        """How a fold was fitted, or `None` if it is not done."""
+        with suppress(UserError, TypeError):
+            return FoldInfo(**read_json(self.fold_path(fold) / "fold.json"))
+        return None
+
+    def has_fold(self, fold: int) -> bool:
+        """Whether a fold is done, and its files are as they were written."""
+        info, folder = self.fold_info(fold), self.fold_path(fold)
+        return info is not None and all(
+            (folder / name).is_file() and checksum(folder / name) == recorded
+            for name, recorded in info.files.items()
+        )
 
     def checkpoints(self) -> list[Path]:
         """Every fold's model, in order."""

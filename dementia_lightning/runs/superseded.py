@@ -47,9 +47,8 @@ def _configuration(run: Run) -> str:
     """Equal for runs that differ at most in their seed and the code that they were made with."""
     info = run.info
     settings = {k: v for k, v in info.settings.items() if k not in ("version", "code", "seed")}
-    return fingerprint(
-        [info.comparable, info.data_hash, settings["model"] if info.baseline else settings]
-    )
+    what = settings["model"] if info.baseline else settings
+    return fingerprint([info.comparable, info.data_hash, what])
 
 
 def _is_same_input(one: Run, other: Run) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -44,39 +45,38 @@ class Sweep:
 
         return superseded(sorted(self.runs(), key=newest_first)) - set(record["latest"])
 
-    def mark_latest(self, runs: Sequence[Run], *, add: bool = False) -> None:
-        """Note the runs that a new command asks for, or `add` to those of the latest one."""
+    def mark_latest(self, runs: Sequence[Run], command: str | None = None) -> None:
+        """Note the runs that a command asks for. A search adds to them under one `command` id."""
         self.path.mkdir(parents=True, exist_ok=True)
         with FileLock(self.path / ".lock"):
             record = self._record()
-            latest = dict.fromkeys([*record["latest"] * add, *(run.name for run in runs)])
+            so_far = record["latest"] if command and record.get("command") == command else []
+            latest = dict.fromkeys([*so_far, *(run.name for run in runs)])
             earlier = [name for name in record["latest"] + record["earlier"] if name not in latest]
-            content = {"latest": list(latest), "earlier": earlier}
+            content = {"latest": list(latest), "earlier": earlier, "command": command}
             write_json(self.path / "sweep.json", content, public=True)
 
-    def _record(self) -> dict[str, list[str]]:
+    def _record(self) -> dict[str, Any]:
         file = self.path / "sweep.json"
-        return {"latest": [], "earlier": [], **(read_json(file) if file.is_file() else {})}
+        stored = read_json(file) if file.is_file() else {"latest": []}
+        if "latest" not in stored:
+            raise UserError(f"{file} would be overwritten. Move it, or choose another output.")
+        return {"earlier": [], **stored}
 
 
 def _regroup(runs: Sequence[Run]) -> None:
     """Give runs of format 1, which were grouped by their recordings too, today's groups."""
-    groups: dict[str, str] = {}
-    for run in runs:
-        info = run.info
-        if info.status == "done" and info.comparable not in groups and splits_people(info.settings):
-            if not run.has_table("folds"):  # A bundle.
-                continue
-            labels = run.table("recordings").groupby("participant")["label"].first()
-            outside = labels.index.isin(run.table("folds").query("split == 'external'").participant)
-            people = [labels[~outside].to_dict(), labels[outside].to_dict()]
-            groups[info.comparable] = comparable(
-                info.settings, people, None, synthetic=info.synthetic, debug=info.debug
-            )
-    for run in runs:
-        run.info = replace(
-            run.info, comparable=groups.get(run.info.comparable, run.info.comparable)
-        )
+    done = [run for run in runs if run.info.status == "done" and run.has_table("folds")]
+    for group, one in {run.info.comparable: run for run in done}.items():
+        if not splits_people(one.info.settings):
+            continue
+        labels = one.table("recordings").groupby("participant")["label"].first()
+        outside = labels.index.isin(one.table("folds").query("split == 'external'").participant)
+        people, info = [labels[~outside].to_dict(), labels[outside].to_dict()], one.info
+        today = comparable(info.settings, people, None, synthetic=info.synthetic, debug=info.debug)
+        for run in runs:
+            if run.info.comparable == group:
+                run.info = replace(run.info, comparable=today)
 
 
 def find_run(path: str | Path) -> Run:
