@@ -33,6 +33,6 @@ def read_checkpoint(source: str | Path | IO[bytes], weights_only: bool | None) -
         with get_filesystem(source).open(source, "rb") as file:
             return read_checkpoint(file, weights_only)
     start = source.tell()
-    checkpoint = torch.load(source, "meta", weights_only=weights_only)  # type: ignore[arg-type]
+    checkpoint = torch.load(source, "meta", weights_only=weights_only)
     source.seek(start)
     return checkpoint
