@@ -2,6 +2,7 @@
 #
 #   dementia-lightning cache forget=012 data.manifest=cohort/manifest.csv
 defaults:
+  - quiet
   - cached
   - _self_
 

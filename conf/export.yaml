@@ -2,5 +2,9 @@
 # model card. It has no ids or paths.
 #
 #   dementia-lightning export run=runs/grid output=bundle
+defaults:
+  - quiet
+  - _self_
+
 run: ???               # a run, or a sweep for its best run
 output: bundle

@@ -2,6 +2,7 @@
 #
 #   dementia-lightning predict run=runs/grid input=visit.mp4 output=scores
 defaults:
+  - quiet
   - cached
   - _self_
 

@@ -7,3 +7,7 @@ defaults:
   - _self_
 
 output: null           # a folder for measures.csv and recordings.csv
+
+hydra:
+  sweep:
+    dir: ${launcher_folder:${hydra.runtime.cwd},${cache_dir}}

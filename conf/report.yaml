@@ -1,4 +1,8 @@
 # Write a sweep's leaderboard, comparison and report again, from its run folders.
 #
 #   dementia-lightning report output=runs/grid
+defaults:
+  - quiet
+  - _self_
+
 output: runs/sweep     # the sweep's folder

@@ -1,7 +1,12 @@
 # Write a made-up cohort as real files, to try things on. It is never clinical evidence.
 #
 #   dementia-lightning synth data=mmse output=cohort participants=20 seconds=30 effect=1 seed=0
-data: mmse             # mmse for face videos, bsl for signers' keypoints
+defaults:
+  - quiet
+  - data: mmse
+  - _self_
+
+data: ${hydra:runtime.choices.data}  # mmse for face videos (the default), bsl for keypoints
 output: cohort
 participants: 20
 positives: null        # how many are MCI; half by default

@@ -4,20 +4,23 @@
 #   dementia-lightning train -m data.manifest=cohort/manifest.csv output=runs/first \
 #       model.backbone=resnet18,resnet34 optimizer=adam,ranger
 defaults:
+  - quiet
   - cached
   - _self_
+  - data/_cohort  # so that a data file of your own needs only its own keys
   - data: mmse
   - model: mcnn
   - optimizer: adam
   - protocol: cv
+  - trainer: default
   - logger: wandb
   - callbacks: none
   - scheduler: none
   - augment: none
-  - launcher: null  # our settings for the chosen hydra/launcher
+  - optional launcher: null  # our settings for the chosen hydra/launcher
+  - optional sweeper: null   # and for the chosen hydra/sweeper
   - experiment: null
-  - override hydra/hydra_logging: none
-  - override hydra/job_logging: none
+  - override hydra/sweeper: grid
 
 output: runs/sweep     # the sweep's folder
 seed: 0                # of training; protocol.seed fixes the splits
@@ -25,25 +28,11 @@ debug: false           # try every configuration on a few participants, unranked
 baselines: true        # add the demographics and metadata models
 reuse_trunk: true      # run frozen layers once per sample
 
-data:
-  manifest: ???        # CSV or XLSX with participant, label, recording
-  root: null           # where recordings' paths start; the manifest's folder by default
-  positive_label: MCI  # one label, or [a,list]
-  negative_label: null # once given, rows of neither class are left out
-  visits: all          # all, first, last
-  batch_size: 32
-  num_workers: 0
-  balance: true        # classes, and people within a class, weigh equally
-  columns:             # your own header for any of these
-    {participant: null, label: null, recording: null, age: null, sex: null, site: null,
-     visit: null, start: null, end: null, subject: null, mirrored: null, fps: null}
-
-trainer:               # any argument of lightning.Trainer
-  max_epochs: null     # 5 for mcnn, 40 for the other networks
-  accelerator: auto
-  precision: null      # bf16-mixed on a GPU that has it, else 32
-
 hydra:
-  output_subdir: null
-  job:
-    name: dementia-lightning
+  mode: MULTIRUN       # one run is a sweep too, with its baselines and its report
+  sweep:
+    dir: ${launcher_folder:${hydra.runtime.cwd},${output}}
+    subdir: .
+  callbacks:
+    started:
+      _target_: dementia_lightning.cli.application.Started

@@ -19,7 +19,7 @@ from dementia_lightning.files import checksum
 
 _OURS = "dementia_lightning"
 _PLUMBING = re.compile(
-    rf"{_OURS}(\.(cache|code|errors|files|naming|parallel|pretrained|processes|progress))?"
+    rf"{_OURS}(\.(cache|code|environment|errors|files|naming|parallel|pretrained|processes|progress))?"
 )
 _LIBRARIES = {"lightning", "pytorch_ranger", "timm", "torch", "torch_optimizer", "torchvision"}
 """Their versions are recorded with a run. Like the hardware, they do not make it another run."""
@@ -95,7 +95,7 @@ def _reachable(start: str) -> dict[str, str]:
 
 @cache
 def _read(name: str, file: Path) -> tuple[str, list[str]]:
-    """A module's checksum, and all that it names in an import, which need not be modules."""
+    """A module's checksum, and the modules that it imports."""
     package = name if file.stem == "__init__" else name.rpartition(".")[0]
     imported = list(_imports(ast.parse(file.read_bytes()), package))
     parents = [n[:at] for n in (name, *imported) for at, sign in enumerate(n) if sign == "."]
@@ -109,7 +109,8 @@ def _imports(tree: ast.AST, package: str) -> Iterator[str]:
                 yield from (alias.name for alias in names)
             case ast.ImportFrom(module=module, names=names, level=level) if package or not level:
                 base = importlib.util.resolve_name("." * level + (module or ""), package)
-                yield from (base, *(f"{base}.{alias.name}" for alias in names))
+                for name in (f"{base}.{alias.name}" for alias in names):
+                    yield name if _is_editable(_package(name)) and _source(name) else base
             case ast.Call(args=[ast.Constant(value=str(name)), *_]) if re.search(
                 r"(import_module|__import__)$", ast.unparse(node.func)
             ):

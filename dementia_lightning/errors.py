@@ -1,8 +1,9 @@
 """The error that a user can mend."""
 
 import errno
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from difflib import get_close_matches
+from typing import Any
 
 
 class UserError(Exception):
@@ -46,3 +47,12 @@ def is_disk_full(error: BaseException | None) -> bool:
             return True
         error = error.__cause__ or error.__context__
     return False
+
+
+def returning_errors(work: Callable[[Any], Any], argument: Any) -> Exception | None:
+    """Do the work and return its error, for a caller that would print more than our message."""
+    try:
+        work(argument)
+    except Exception as error:
+        return error
+    return None

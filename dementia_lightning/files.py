@@ -7,7 +7,7 @@ import hashlib
 import json
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from operator import attrgetter
 from pathlib import Path
@@ -96,3 +96,10 @@ def checksum(path: Path) -> str:
     """The SHA-256 of a file."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def checksums_of_named_files(settings: Iterable[Any]) -> list[str]:
+    """The checksum of each file that a setting names, such as a model's own weights."""
+    texts = [text for value in settings for text in (value if type(value) is list else [value])]
+    paths = [text for text in texts if isinstance(text, str) and {".", "/"} & set(text)]
+    return [checksum(Path(path)) for path in paths if os.path.isfile(path)]  # noqa: PTH113

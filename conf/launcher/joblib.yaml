@@ -1,3 +1,3 @@
 # @package hydra.launcher
-n_jobs: -1             # one job per GPU, or else one per four cores and at least two
+n_jobs: ${machine:jobs}  # one job per GPU, or else one per four cores and at least two
 batch_size: "1"

@@ -1,5 +1,6 @@
 # One CNN per view, fused (Lee et al.).
 _target_: dementia_lightning.models.MCNN
+_partial_: true
 backbone: resnet18     # resnet18, resnet34, resnet50, or any timm tag
 activation: relu       # relu, swish, mish
 activation_scope: tail # tail, all

@@ -6,8 +6,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from dementia_lightning import __version__
 from dementia_lightning.cli.usage import COMMANDS, command_help, overview
@@ -34,11 +33,6 @@ def main() -> NoReturn:
 
 def run(arguments: Sequence[str]) -> int:
     """Run a command, and return its exit status."""
-    os.environ.update(_NO_TELEMETRY)
-    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # Huge pages spare torch most page faults.
-    if "OMP_WAIT_POLICY" not in os.environ:
-        # torch's idle threads spin so long that two jobs on the same cores each take 6x as long.
-        os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     words = list(arguments)
     command = next((word for word in words if not word.startswith("-")), None)
     try:
@@ -49,35 +43,39 @@ def run(arguments: Sequence[str]) -> int:
         elif {"-h", "--help"} & set(words):
             print(command_help(command))
         else:
-            from dementia_lightning.cli.configure import Request
-
             words.remove(command)
-            request = Request(command, words)
-            if request.line.shows_config:
-                print(request.as_yaml())
-            else:
-                import_module(f"dementia_lightning.cli.commands.{command}").main(request)
+            execute(command, words)
     except BrokenPipeError:  # As with `| head`.
         sys.stdout = None
         return 1
-    except Exception as error:
-        if (message := _message(error)) is None:
-            raise
-        print(message, file=sys.stderr)
+    except UserError as error:
+        print(error, file=sys.stderr)
         return 1
     return 0
 
 
-def _message(error: Exception) -> str | None:
-    if is_disk_full(error):
-        return (
-            "The disk is full. Nothing that was finished is spoilt: free some space, or move "
-            "`output` or `cache_dir`, and run the same command again. "
-            "`dementia-lightning cache trim=true cache_limit_gb=N` shrinks the cache."
-        )
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}. Check that path and its permissions."
-    return str(error) if isinstance(error, UserError) else None
+def execute(command: str, words: Sequence[str]) -> Any:
+    """Run a command with its overrides and options, and raise what goes wrong."""
+    os.environ.update(_NO_TELEMETRY)
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # Huge pages spare torch most page faults.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        # torch's idle threads spin so long that two jobs on the same cores each take 6x as long.
+        os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    from dementia_lightning.cli.application import Command  # `--help` can do without Hydra.
+
+    try:
+        return Command(command, words).run()
+    except Exception as error:
+        if is_disk_full(error):
+            raise UserError(
+                "The disk is full. Nothing that was finished is spoilt: free some space, or move "
+                "`output` or `cache_dir`, and run the same command again. "
+                "`dementia-lightning cache trim=true cache_limit_gb=N` shrinks the cache."
+            ) from error
+        if isinstance(error, OSError) and error.filename:
+            message = f"{error.filename}: {error.strerror}. Check that path and its permissions."
+            raise UserError(message) from error
+        raise
 
 
 def _stop(*_: object) -> NoReturn:

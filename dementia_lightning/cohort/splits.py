@@ -69,7 +69,7 @@ class Protocol(ABC):
         """The cohort to develop on, and the external one. `read` reads another manifest."""
         return cohort, None
 
-    def brief(self) -> Self:
+    def for_debug(self) -> Self:
         """The smallest protocol of this kind, for `debug=true`."""
         return replace(self, repeats=1)
 
@@ -122,7 +122,7 @@ class CrossValidation(Protocol):
                 f"one to test in each fold, and there are {people}. {remedy} participants."
             )
 
-    def brief(self) -> Self:
+    def for_debug(self) -> Self:
         return replace(self, folds=2, repeats=1)
 
 

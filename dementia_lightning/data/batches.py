@@ -1,7 +1,9 @@
 """Per-recording arrays gathered into batches."""
 
+from collections import UserDict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,6 +52,28 @@ class Columns(Dataset[dict[str, Tensor]]):
 
     def __getitem__(self, index: Tensor) -> dict[str, Tensor]:
         return {"index": index, **{name: column[index] for name, column in self.columns.items()}}
+
+
+class LazyColumns(Columns):
+    """For a model that has not said what it reads: only the rows that it asks for are copied."""
+
+    def __getitem__(self, index: Tensor) -> Any:
+        rows = {name: partial(column.__getitem__, index) for name, column in self.columns.items()}
+        return _LazyBatch({"index": index, **rows})
+
+
+class _LazyBatch(UserDict[str, Any]):
+    def __getitem__(self, name: str) -> Any:
+        if isinstance(rows := self.data[name], partial):
+            rows = self.data[name] = rows()
+        return rows
+
+    def to(self, device: torch.device) -> "_LazyBatch":
+        """What Lightning calls to move a batch."""
+        return _LazyBatch({name: partial(lambda n: self[n].to(device), name) for name in self})
+
+    def __reduce__(self) -> Any:
+        return dict, (dict(self),)  # From a loader's worker, which cannot send the arrays.
 
 
 class EvenBatches(Sampler[Tensor]):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from dementia_lightning.data.module import CohortDataModule
 from dementia_lightning.errors import require_number
@@ -44,12 +44,13 @@ class MMSEDataModule(CohortDataModule):
         )
         self.positive_segments = positive_segments
 
-    def shorten(self) -> None:
-        super().shorten()
-        self.positive_segments = None
+    def for_debug(self) -> Self:
+        other = super().for_debug()
+        other.positive_segments = None
+        return other
 
     @cached_property
-    def served(self) -> Prepared:
+    def with_extras(self) -> Prepared:
         if self.positive_segments is None:
             return self.prepared
         extractor: Any = self.prepared.extractor

@@ -1,9 +1,10 @@
 """The base of every DataModule: a manifest and an extractor as folds of batches."""
 
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from dementia_lightning.cohort.manifest import read_manifest, refuse_duplicates
 from dementia_lightning.cohort.records import Cohort, Recording
 from dementia_lightning.cohort.splits import CrossValidation, Fold
 from dementia_lightning.data.augment import Augment
-from dementia_lightning.data.batches import Column, Columns, EvenBatches, Rows
+from dementia_lightning.data.batches import Column, Columns, EvenBatches, LazyColumns, Rows
 from dementia_lightning.data.context import Categories, categories_of, context_arrays, context_views
 from dementia_lightning.errors import UserError, require_number
 from dementia_lightning.features.preparation import Prepared, digests, prepare
@@ -93,8 +94,7 @@ class CohortDataModule(LightningDataModule):
         self.external: Cohort | None = None
         self.batch_size, self.num_workers = batch_size, num_workers
         self.balance, self.augment, self.cache = balance, augment, cache or Cache()
-        self.stand_ins: dict[str, tuple[str, Column]] = {}
-        """For a view, the name and column that batches bring in its place."""
+        self._selected: Mapping[str, Column] | None = None
 
     @property
     def recordings(self) -> list[Recording]:
@@ -111,21 +111,22 @@ class CohortDataModule(LightningDataModule):
     @cached_property
     def prepared(self) -> Prepared:
         """Every recording's samples."""
-        _ = self.digests
         internal = len(self.cohort.recordings)
-        return prepare(
-            self.cohort.recordings, self.extractor, self.cache, self.recordings[internal:]
-        )
+        expected, external = self.digests, self.recordings[internal:]
+        prepared = prepare(self.cohort.recordings, self.extractor, self.cache, external)
+        if [samples.digest for samples in prepared.samples] != expected:
+            raise UserError("A recording changed while it was being prepared. Start again.")
+        return prepared
 
     @cached_property
-    def served(self) -> Prepared:
+    def with_extras(self) -> Prepared:
         """All that batches are made from: `prepared`, then any samples for training alone."""
         return self.prepared
 
     @cached_property
     def samples(self) -> pd.DataFrame:
-        """A row per served sample, with whether it is `external`, `trains` and is `scored`."""
-        table = samples_table(self.served)
+        """A row for each of those, with whether it is `external`, `trains` and is `scored`."""
+        table = samples_table(self.with_extras)
         scored = table.index < sum(map(len, self.prepared.samples))
         replaced = table["participant"].isin(table["participant"][~scored]) & scored
         external = ~table["participant"].isin(self.cohort.labels)
@@ -145,16 +146,33 @@ class CohortDataModule(LightningDataModule):
     @cached_property
     def columns(self) -> dict[str, Rows]:
         """Every view's rows, in the order of `samples`."""
-        return view_columns(self.served, self.categories, self.views)
+        return view_columns(self.with_extras, self.categories, self.views)
 
-    @property
+    @cached_property
     def views(self) -> dict[str, View]:
         """What a model is built from: the extractor's views, `demographics` and `metadata`."""
-        return self.served.views | context_views(self.categories)
+        return self.with_extras.views | context_views(self.categories)
 
-    def shorten(self) -> None:
-        """Make only a few samples of each recording, for `debug=true`."""
-        self.extractor = self.extractor.for_debug()
+    def select(self, fold: Fold, columns: Mapping[str, Column]) -> Self:
+        """A copy that serves these columns of a fold. It shares the prepared samples."""
+        _ = self.samples, self.columns
+        chosen = copy(self)
+        chosen.fold, chosen._selected = fold, columns
+        return chosen
+
+    def with_people(self, cohort: Cohort, external: Cohort | None) -> Self:
+        """A copy for some of the people, or for more."""
+        if (cohort, external) == (self.cohort, self.external):
+            return self
+        other = self._unprepared_copy()
+        other.cohort, other.external = cohort, external
+        return other
+
+    def for_debug(self) -> Self:
+        """A copy that makes only a few samples of each recording, for `debug=true`."""
+        other = self._unprepared_copy()
+        other.extractor = self.extractor.for_debug()
+        return other
 
     def rows(self, split: str) -> pd.DataFrame:
         """The samples of one of the fold's splits, in the order in which they are scored."""
@@ -190,27 +208,39 @@ class CohortDataModule(LightningDataModule):
             return self.augment(batch, self.views)
         return self.augment(batch)
 
+    def _unprepared_copy(self) -> Self:
+        other = copy(self)
+        for name in list(vars(other)):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                delattr(other, name)
+        return other
+
     def _loader(self, rows: pd.DataFrame, *, shuffle: bool) -> Loader:
-        model = self.trainer.lightning_module if self.trainer else None
-        reads = getattr(model, "reads", self.columns)
+        is_selected = self._selected is not None
         columns: dict[str, Column] = dict(
-            self.stand_ins.get(view, (view, self.columns[view])) for view in reads
+            self.columns if self._selected is None else self._selected
         )
         on_gpu = any(isinstance(column, Tensor) and column.is_cuda for column in columns.values())
+        to_gpu = self.trainer is not None and self.trainer.strategy.root_device.type == "cuda"
         weights = balanced_weights(rows) if self.balance else pd.Series(1.0, rows.index)
         weights = weights.reindex(self.samples.index, fill_value=0)
         columns["weight"] = torch.tensor(weights.to_numpy(np.float32))
         columns["label"] = torch.tensor(self.samples["label"].to_numpy(np.int64))
         columns["participant"] = torch.tensor(self.samples["participant"].factorize()[0])
         return DataLoader(
-            Columns(columns),
+            Columns(columns) if is_selected else LazyColumns(columns),
             batch_size=None,
+            collate_fn=_as_it_is,
             sampler=EvenBatches(
                 torch.tensor(rows.index.to_numpy()), self.batch_size, shuffle=shuffle
             ),
             num_workers=0 if on_gpu else self.num_workers,
-            pin_memory=not on_gpu and model is not None and model.device.type == "cuda",
+            pin_memory=is_selected and to_gpu and not on_gpu,
         )
+
+
+def _as_it_is(batch: Any) -> Any:
+    return batch
 
 
 def view_columns(

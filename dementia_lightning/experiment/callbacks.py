@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
+import torch
 from lightning import Callback, LightningModule, Trainer
-from lightning.pytorch.callbacks import EarlyStopping
+from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
 from lightning.pytorch.loggers import Logger
 
+from dementia_lightning.cohort.splits import Fold
 from dementia_lightning.progress import progress
 
 
@@ -17,17 +19,32 @@ class StopAtBest(EarlyStopping):
 
     _best_weights: Mapping[str, Any] = {}
 
-    def _run_early_stopping_check(self, trainer: Trainer) -> None:
-        before = self.best_score
-        super()._run_early_stopping_check(trainer)
-        if self.best_score != before:
-            weights = trainer.lightning_module.named_parameters()
-            self._best_weights = {
-                name: p.detach().clone() for name, p in weights if p.requires_grad
-            }
+    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._keep_if_best(super().on_validation_end, trainer, pl_module)
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._keep_if_best(super().on_train_epoch_end, trainer, pl_module)
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         pl_module.load_state_dict(self._best_weights, strict=False)
+
+    def _keep_if_best(self, check: Any, trainer: Trainer, model: LightningModule) -> None:
+        before = self.best_score
+        check(trainer, model)
+        if self.best_score != before:
+            trained = ((name, p) for name, p in model.named_parameters() if p.requires_grad)
+            self._best_weights = {name: p.detach().clone() for name, p in trained}
+
+
+class LoadBestCheckpoint(Callback):
+    """Ends training with the weights that a `ModelCheckpoint(monitor=...)` found best."""
+
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        for saver in trainer.checkpoint_callbacks:
+            if isinstance(saver, ModelCheckpoint) and saver.monitor and saver.best_model_path:
+                best = torch.load(saver.best_model_path, "cpu", weights_only=True)
+                pl_module.load_state_dict(best["state_dict"], strict=False)  # Less frozen ones.
+                return
 
 
 class Curves(Logger):
@@ -59,8 +76,8 @@ class Curves(Logger):
 class FoldProgress(Callback):
     """One bar over all the epochs of a fold."""
 
-    def __init__(self, what: str) -> None:
-        self.what = what
+    def __init__(self, fold: Fold) -> None:
+        self.what = f"Fold {fold.number + 1}" + f" of repeat {fold.repeat + 1}" * (fold.repeat > 0)
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         steps = max(trainer.max_epochs or 0, 0) * trainer.num_training_batches

@@ -32,3 +32,9 @@ def choose_device(name: str, remedy: str = "device=cpu") -> torch.device:
 def device_name(device: torch.device) -> str:
     """`cpu`, or a GPU's model."""
     return torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+
+
+def is_device_fault(error: Exception) -> bool:
+    """Whether a run might succeed on another GPU. One that is full may hold someone else's job."""
+    is_of_cuda = re.search(r"CUDA (error|driver|out of memory)|CUBLAS_|CUDNN_", str(error))
+    return isinstance(error, DeviceError) or (isinstance(error, RuntimeError) and bool(is_of_cuda))

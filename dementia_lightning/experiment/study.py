@@ -1,8 +1,8 @@
 """A DataModule and a protocol: who is in a run, and the hashes that say so."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, replace
-from typing import Any
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
 
 from dementia_lightning.cohort.cells import label_key
 from dementia_lightning.cohort.records import Cohort
@@ -16,23 +16,33 @@ from dementia_lightning.runs.comparable import comparable
 _DEBUG_PEOPLE_PER_CLASS = 4
 
 
+@dataclass(frozen=True)
 class Study:
-    """Narrows `data` to the people whom the protocol uses, and refuses what cannot work.
+    """The people of a run, and how they are split. Nothing is prepared until it is needed.
 
-    Nothing is prepared yet. With `debug`, only a few samples of a few people ever will be.
+    Attributes:
+        data: With only the people whom the protocol uses.
+        protocol: Makes the folds.
+        data_hash: Of the cohort's rows and its recordings' content.
+        debug: Whether it is cut down to a few samples of a few people.
     """
 
-    def __init__(self, data: CohortDataModule, protocol: Protocol, *, debug: bool = False) -> None:
-        self.data, self.protocol = data, protocol.brief() if debug else protocol
-        self.debug = debug
-        data.cohort, data.external = protocol.divide(data.cohort, data.read)
-        if data.external and data.read.keywords["negative_label"] is None:
-            _require_same_controls(data.cohort, data.external)
-        if debug:
-            data.shorten()
-            data.cohort, data.external = _few(data.cohort), data.external and _few(data.external)
-        self.protocol.check(data.cohort)
+    data: CohortDataModule = field(compare=False)
+    protocol: Protocol = field(compare=False)
+    data_hash: str
+    debug: bool = False
 
+    @classmethod
+    def of(cls, data: CohortDataModule, protocol: Protocol, *, debug: bool = False) -> Self:
+        """Divide the cohort as the protocol asks, and refuse what cannot work."""
+        cohort, external = protocol.divide(data.cohort, data.read)
+        if external and data.read.keywords["negative_label"] is None:
+            _require_same_controls(cohort, external)
+        if debug:
+            cohort, external = _few(cohort), external and _few(external)
+            data, protocol = data.for_debug(), protocol.for_debug()
+        protocol.check(cohort)
+        data = data.with_people(cohort, external)
         rows = [
             [
                 r.participant,
@@ -43,22 +53,36 @@ class Study:
                 r.site,
                 r.visit,
                 reading(r.source),
-                digest,
+                hashed,
             ]
-            for r, digest in zip(data.recordings, data.digests, strict=True)
+            for r, hashed in zip(data.recordings, data.digests, strict=True)
         ]
-        self.labels = [data.cohort.negative_label, data.cohort.positive_label]
-        self.synthetic = data.cohort.synthetic or bool(data.external and data.external.synthetic)
-        self.data_hash = fingerprint(
-            [rows, self.labels, len(data.cohort.recordings), self.synthetic]
-        )
+        labels = [cohort.negative_label, cohort.positive_label]
+        data_hash = fingerprint([rows, labels, len(cohort.recordings), _is_synthetic(data)])
+        return cls(data, protocol, data_hash, debug)
+
+    @property
+    def labels(self) -> list[str]:
+        """The names of class 0 and class 1."""
+        return [self.data.cohort.negative_label, self.data.cohort.positive_label]
+
+    @property
+    def synthetic(self) -> bool:
+        return _is_synthetic(self.data)
+
+    @property
+    def has_demographics(self) -> bool:
+        return any(r.age is not None or r.sex for r in self.data.cohort.recordings)
 
     def comparable(self, settings: Mapping[str, Any]) -> str:
-        """Equal for studies with the same people, labels and folds."""
-        external = self.data.external.labels if self.data.external else {}
+        """Equal for runs with the same people, labels and folds."""
+        people = [self.data.cohort.labels, self.data.external.labels if self.data.external else {}]
         samples = [self.data_hash, asdict(self.data.extractor)]
-        people = [self.data.cohort.labels, external]
         return comparable(settings, people, samples, synthetic=self.synthetic, debug=self.debug)
+
+
+def _is_synthetic(data: CohortDataModule) -> bool:
+    return data.cohort.synthetic or bool(data.external and data.external.synthetic)
 
 
 def _require_same_controls(cohort: Cohort, external: Cohort) -> None:

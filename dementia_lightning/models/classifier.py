@@ -94,10 +94,16 @@ class Classifier(LightningModule):
         """Whether its weights keep the pixels of a view that shows people, as an SVM's would."""
         return any(m.shows_people for m in self.modules() if isinstance(m, Standardise))
 
-    def on_fit_start(self) -> None:
+    def adapt_to(self, loader: Iterable[Batch]) -> None:
+        """Call `adapt` on a training loader, once for each fit."""
         if not self._is_adapted:
-            self.adapt(self._training_batches)
+            self.adapt(partial(self._on_device, loader))
         self._is_adapted = True
+
+    def on_train_start(self) -> None:
+        self.adapt_to(loader := self._train_loader)
+        if getattr(loader, "persistent_workers", False):
+            iter(loader)  # Its one iterator is also the first epoch's, so it has to start again.
 
     def on_fit_end(self) -> None:
         self._is_adapted = False
@@ -120,7 +126,7 @@ class Classifier(LightningModule):
         # Running statistics trail the weights, and a small cohort ends before they catch up.
         learning = [module for module in self.modules() if module.training]
         self.eval()
-        estimate_statistics(learning, self, self._training_batches())
+        estimate_statistics(learning, self, self._on_device(self._train_loader))
         for module in learning:
             module.training = True
 
@@ -157,8 +163,12 @@ class Classifier(LightningModule):
         frozen = {id(p) for stream in self.all_streams() for p in stream.trunk.parameters()}
         return {name: p for name, p in self.named_parameters() if id(p) in frozen}
 
-    def _training_batches(self) -> Iterator[Batch]:
-        for batch in self.trainer.datamodule.train_dataloader():  # type: ignore[attr-defined]
+    @property
+    def _train_loader(self) -> Any:
+        return self.trainer.train_dataloader
+
+    def _on_device(self, loader: Iterable[Batch]) -> Iterator[Batch]:
+        for batch in loader:
             yield self.transfer_batch_to_device(batch, self.device, 0)
 
     def _loss(self, batch: Batch, split: str) -> Tensor:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -181,8 +181,11 @@ class Run:
 
     def checksums(self) -> dict[str, str]:
         """The checksums of the results that are in the folder now, for `RunInfo.files`."""
-        ours = [*map(self._table_path, get_args(TableName)), self.path / "metrics.json"]
-        files = [file for file in ours if file.is_file()] + self.checkpoints()
+        files = [
+            *sorted(self.path.glob("[!.]*.csv")),
+            self.path / "metrics.json",
+            *self.checkpoints(),
+        ]
         return {file.relative_to(self.path).as_posix(): checksum(file) for file in files}
 
     def verify(self) -> None:

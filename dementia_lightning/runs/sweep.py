@@ -29,9 +29,10 @@ class Sweep:
         latest = set(self._record()["latest"])
         return sorted(found, key=lambda run: (run.name not in latest, run.name))
 
-    def latest(self) -> list[Run]:
-        """The runs that the latest `train` command asked for."""
-        names = set(self._record()["latest"])
+    def latest(self, command: str | None = None) -> list[Run]:
+        """The runs that the latest `train` command asked for, if it has this `command` id."""
+        record = self._record()
+        names = set(record["latest"] if command in (None, record.get("command")) else ())
         return [run for run in self.runs() if run.name in names] if names else []
 
     def superseded(self) -> set[str]:

@@ -7,9 +7,15 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from dementia_lightning.cli.configure import Request
-from dementia_lightning.cli.launch import Launcher
-from tests.commands import CAN_ISOLATE, QUICK, TINY_FACES, all_predictions, in_new_process
+from tests.commands import (
+    CAN_ISOLATE,
+    CLIPS,
+    QUICK,
+    TINY_FACES,
+    all_predictions,
+    in_new_process,
+    runs,
+)
 
 SWEEP = (
     f"train -m {QUICK} {TINY_FACES} model.backbone=resnet18.a1_in1k model.streams=[flow_x] "
@@ -36,22 +42,36 @@ def test_every_launcher_gives_the_same_predictions(cli, faces, monkeypatch, modu
     pd.testing.assert_frame_equal(all_predictions("launched"), all_predictions("out"), atol=1e-3)
 
 
-class Reporter:
-    def __init__(self, folder):
-        self.folder = folder
+ON_GPUS = """
+import os, pathlib, time
+from dementia_lightning.models import SVM
 
-    def __call__(self):
-        seen = f"gpu {os.environ['CUDA_VISIBLE_DEVICES']} threads {os.environ['OMP_NUM_THREADS']}"
-        (self.folder / seen).touch()
+class Reports(SVM):
+    def solve(self, *arguments):
+        gpu = os.environ["CUDA_VISIBLE_DEVICES"]
+        pathlib.Path(f"gpu {gpu} threads {os.environ['OMP_NUM_THREADS']}").touch()
+        while len(list(pathlib.Path().glob("gpu*"))) < 2:  # So that neither takes every run.
+            time.sleep(0.1)
+        if gpu == "3":
+            raise RuntimeError("CUDA error: uncorrectable ECC error encountered")
+        super().solve(*arguments)
+"""
 
 
-def test_local_jobs_get_a_gpu_each_and_divide_the_cores(tmp_path, monkeypatch):
+def test_local_jobs_get_a_gpu_each_divide_the_cores_and_leave_a_bad_gpu(cli, signers, monkeypatch):
+    """The GPUs are only names here: the model fails on one of them as it would on a bad card."""
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
     monkeypatch.setenv("OMP_NUM_THREADS", "12")
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
-    request = Request("train", ["hydra/launcher=joblib"])
-    Launcher(request, request.variants()[0], tmp_path).train([Reporter(tmp_path)] * 5)
-    assert {path.name for path in tmp_path.glob("gpu*")} == {"gpu 3 threads 6", "gpu 5 threads 6"}
+    Path("on_gpus.py").write_text(ON_GPUS)
+    cli(f"prepare {CLIPS} data.manifest={signers}")
+    printed = cli(
+        f"train -m {QUICK} {CLIPS} data.manifest={signers} hydra/launcher=joblib model=svm "
+        "model._target_=on_gpus.Reports model.cost=1,2,3,4"
+    )
+    seen = {path.name for path in Path().glob("gpu*")} - {"gpu 5 threads 12"}  # That is once alone.
+    assert seen == {"gpu 3 threads 6", "gpu 5 threads 6"}
+    assert "GPU 3 failed" in printed
+    assert [(run.info.status, run.info.devices) for run in runs()] == [("done", ["cpu"])] * 4
 
 
 def test_slurm_jobs_ask_for_one_gpu_and_to_be_requeued(cli, signers, tmp_path, monkeypatch):

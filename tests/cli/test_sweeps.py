@@ -2,26 +2,40 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import psutil
 import pytest
+import yaml
 
-from dementia_lightning.cli.configure import Request
-from dementia_lightning.cli.jobs import Training
-from dementia_lightning.cli.plan import Plan
+from dementia_lightning.cli.main import execute
+from dementia_lightning.experiment.jobs import Job
 from dementia_lightning.runs.sweep import Sweep
 from tests.commands import CLIPS, QUICK, SMALL_CNN, TINY_FACES, auroc, edited, only_run, runs
 from tests.reporting.offline import offline_runs
 
 
+class Planned(BaseException):
+    """Stops a command once it knows its runs."""
+
+
 @pytest.fixture
-def plan(faces, warm_cache):
+def plan(faces, warm_cache, monkeypatch):
+    def stop(jobs, *_, **__):
+        raise Planned(jobs)
+
     def planned(line):
         fixed = [f"data.manifest={faces}", f"cache_dir={warm_cache.root}"]
         folds = ["protocol.folds=4"] * ("bsl_paper" not in line and "demo" not in line)
-        return Plan(Request("train", [*fixed, *folds, *line.split()])).runs
+        with pytest.raises(Planned) as stopped:
+            execute("train", [*fixed, *folds, *line.split()])
+        return [
+            SimpleNamespace(info=job.spec.info(), path=job.path, config=yaml.safe_load(job.config))
+            for job in stopped.value.args[0]
+        ]
 
+    monkeypatch.setattr("dementia_lightning.cli.commands.train.announcement", stop)
     return planned
 
 
@@ -288,14 +302,15 @@ def test_help_shows_an_example_and_only_its_own_keys(cli, command):
 
 @pytest.mark.slow
 def test_the_whole_grid_with_three_seeds_gives_29_rows_in_flat_memory(cli, faces, monkeypatch):
-    train, memory = Training.__call__, []
+    train, memory = Job.train, []
 
-    def measured(training):
-        train(training)
+    def measured(job):
+        finished = train(job)
         held = psutil.Process().memory_info()
-        memory.append((held.rss - held.shared) / 1e9)
+        memory.extend([(held.rss - held.shared) / 1e9] * (not job.spec.is_baseline))
+        return finished
 
-    monkeypatch.setattr(Training, "__call__", measured)
+    monkeypatch.setattr(Job, "train", measured)
     cli(
         f"train experiment=mcnn_grid seed=0,1,2 {TINY_FACES} data.manifest={faces} output=out "
         "protocol.folds=2 trainer.max_epochs=1 model.streams=[flow_x]"

@@ -1,18 +1,25 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
 from lightning import Callback, Trainer
+from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
 from sklearn.svm import SVC
 
 from dementia_lightning.cohort.splits import CrossValidation
 from dementia_lightning.data import MMSEDataModule
+from dementia_lightning.data.batches import Rows
 from dementia_lightning.errors import UserError
 from dementia_lightning.experiment.callbacks import StopAtBest
+from dementia_lightning.experiment.fitting import Recipe
 from dementia_lightning.experiment.reuse import TrunkReuse
 from dementia_lightning.experiment.study import Study
-from dementia_lightning.experiment.training import Recipe, train_run
+from dementia_lightning.experiment.training import train_run
 from dementia_lightning.models import MCNN, SVM, Metadata, Shallow, load_model
 from dementia_lightning.runs.folder import Run, RunInfo
+from dementia_lightning.synthetic.cohort import write_cohort
+from tests.commands import edited
 
 TAG = "resnet18.a1_in1k"
 BARE = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
@@ -41,7 +48,7 @@ class Fixed(CrossValidation):
 def trained(folder, data, model, protocol=None, epochs=2, **recipe):
     run = Run(folder)
     run.write_info(RunInfo({}, "", "", ["normal", "MCI"], "mean"))
-    study = Study(data, protocol or CrossValidation(folds=2))
+    study = Study.of(data, protocol or CrossValidation(folds=2))
     train_run(run, study, Recipe(model, trainer={"max_epochs": epochs}, **recipe))
     return run
 
@@ -63,6 +70,54 @@ def test_test_fold_labels_do_not_change_the_model(tmp_path, data, model):
     after = trained(tmp_path / "after", data, model, Fixed(folds=2), **recipe)
     assert (before.table("predictions")["label"] != after.table("predictions")["label"]).all()
     torch.testing.assert_close(weights(before), weights(after), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(
+    "model", [mcnn(activation_scope="all"), Shallow, partial(SVM, input="pixels"), Metadata]
+)
+def test_test_fold_inputs_do_not_change_the_model(tmp_path, faces, warm_cache, data, model):
+    """The test participants' videos are swapped for other people's, of another size and length."""
+    Fixed.held, tested = [data.fold], set(data.rows("test")["participant"])
+    others = write_cohort("mmse", tmp_path, participants=4, seconds=7, width=400, seed=9)
+    videos = iter(sorted(others.parent.rglob("*.mp4")))
+
+    def swap(rows):
+        return [{**r, "recording": next(videos)} if r["participant"] in tested else r for r in rows]
+
+    sheet = edited(faces, tmp_path / "swapped.csv", swap)
+    swapped = MMSEDataModule(sheet, segments=3, image_size=32, batch_size=4, cache=warm_cache)
+    recipe = {"callbacks": lambda: [StopAtBest("val_loss", patience=1)] if model is Shallow else []}
+    before = trained(tmp_path / "before", data, model, Fixed(folds=2), **recipe)
+    after = trained(tmp_path / "after", swapped, model, Fixed(folds=2), **recipe)
+    assert not torch.equal(*(d.columns["metadata"][torch.arange(24)] for d in (data, swapped)))
+    assert model is Metadata or abs(scores(before) - scores(after)).max() > 1e-4
+    torch.testing.assert_close(weights(before), weights(after), rtol=0, atol=0)
+
+
+def test_a_model_trains_on_a_plain_loader_as_it_does_on_the_datamodule(data):
+    def fitted(**source):
+        torch.manual_seed(0)
+        Trainer(max_epochs=1, **BARE).fit(model := mcnn()(data.views), **source)
+        return model.state_dict()
+
+    torch.testing.assert_close(
+        fitted(train_dataloaders=data.train_dataloader()), fitted(datamodule=data)
+    )
+
+
+def test_only_the_views_that_a_model_asks_for_are_copied(data, monkeypatch):
+    copied, copy = set(), Rows.__getitem__
+    monkeypatch.setattr(Rows, "__getitem__", lambda rows, at: copied.add(rows) or copy(rows, at))
+    Trainer(max_epochs=1, **BARE).fit(Shallow(data.views), data)
+    assert copied == {data.columns["measures"]}
+
+
+def test_training_leaves_the_data_as_it_was(tmp_path, data):
+    _ = data.columns
+    before = dict(vars(data))
+    trained(tmp_path, data, mcnn(), epochs=1)
+    assert vars(data).keys() == before.keys()
+    assert all(value is before[name] for name, value in vars(data).items())
 
 
 def test_one_seed_gives_one_result_and_another_seed_another(tmp_path, data):
@@ -99,8 +154,10 @@ def test_frozen_weights_and_statistics_stay_fixed(data, scope, statistics_stay):
         return {name: tensor.clone() for name, tensor in part.state_dict().items()}
 
     class AtStart(Callback):
-        def on_train_start(self, trainer, module):
-            self.trunk = state(module.streams[0].trunk)
+        trunk = None
+
+        def on_train_epoch_start(self, trainer, module):
+            self.trunk = self.trunk or state(module.streams[0].trunk)
 
     model, start = mcnn(activation_scope=scope)(data.views).train(), AtStart()
     stream = model.streams[0]
@@ -123,19 +180,34 @@ def test_a_checkpoint_holds_no_frozen_weights_and_refuses_other_ones(tmp_path, d
         load_model(path)
 
 
-def test_early_stopping_watches_training_participants_and_ends_at_its_best(tmp_path, data):
+@pytest.mark.parametrize("keeper", ["early stopping", "checkpoint"])
+def test_what_watches_validation_uses_training_participants_and_ends_at_its_best(
+    tmp_path, data, keeper
+):
     def model(views):
         return Shallow(views, "pixels", optimizer=lambda p: torch.optim.Adam(p, lr=0.01))
 
-    stop = {"callbacks": lambda: [StopAtBest("val_loss", min_delta=0.01)]}
-    run = trained(tmp_path, data, model, epochs=30, **stop)
+    def callbacks():
+        if keeper == "early stopping":
+            return [StopAtBest("val_loss", min_delta=0.01)]
+        # The highest loss is as good a test, and is not the last epoch's.
+        return [
+            EarlyStopping("val_loss", min_delta=0.01),
+            ModelCheckpoint(monitor="val_loss", mode="max"),
+        ]
+
+    run = trained(tmp_path, data, model, epochs=30, callbacks=callbacks)
     folds = run.table("folds")
     assert not folds.duplicated(["fold", "participant"]).any()
     assert set(folds["split"]) == {"train", "validation", "test"}
     curve = run.table("curves").query("fold == 1")["val_loss"]
     assert len(curve) < 30
+    data.fold = CrossValidation().with_validation(
+        CrossValidation(folds=2).split(data.samples)[1], data.samples
+    )
     (final,) = Trainer(**BARE).validate(load_model(run.checkpoints()[1]), data, verbose=False)
-    assert final["val_loss"] == pytest.approx(curve.iloc[-4], rel=1e-4)  # The patience is 3.
+    best = curve.iloc[-4] if keeper == "early stopping" else curve.max()  # The patience is 3.
+    assert final["val_loss"] == pytest.approx(best, rel=1e-4)
     assert final["val_loss"] != pytest.approx(curve.iloc[-1], rel=1e-2)
 
 

@@ -1,1 +1,1 @@
-"""One module per command, each with a `main(request)`."""
+"""One module per command."""

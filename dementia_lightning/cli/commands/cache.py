@@ -2,17 +2,15 @@
 
 from collections import Counter
 
-from dementia_lightning.cli.configure import Config, Request
-from dementia_lightning.cli.parts import cache_of, cohort_of
+from dementia_lightning.cli.config import Config, cache_of, cohort_of
 from dementia_lightning.errors import UserError
 from dementia_lightning.features.preparation import digests
 from dementia_lightning.progress import say, size
 from dementia_lightning.reporting.wording import counted
 
 
-def main(request: Request) -> None:
+def main(config: Config) -> None:
     """Do what was asked, then show what is left."""
-    config = request.config()
     cache = cache_of(config)
     if config["forget"] is not None:
         _forget(config)

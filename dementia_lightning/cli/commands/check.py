@@ -2,9 +2,9 @@
 
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from dementia_lightning.cli.configure import Request
-from dementia_lightning.cli.parts import cache_of, cohort_of, extractor_of
+from dementia_lightning.cli.config import cache_of, cohort_of, composed, extractor_of, for_preparing
 from dementia_lightning.cohort.manifest import refuse_duplicates
 from dementia_lightning.errors import UserError, refuse
 from dementia_lightning.features.preparation import attempt_each, digests, problem
@@ -15,10 +15,13 @@ from dementia_lightning.progress import duration, say, size
 from dementia_lightning.reporting.check_page import check_page
 from dementia_lightning.reporting.wording import counted
 
+if TYPE_CHECKING:
+    from hydra_plugins.dementia_lightning_grid import GridSweeper
 
-def main(request: Request) -> None:
-    """Write the page, and fail at the end if anything would stop `train`."""
-    config = request.configs()[0]
+
+def sweep(sweeper: "GridSweeper", points: list[list[str]]) -> None:
+    """Write the page for the first configuration, and fail if anything would stop `train`."""
+    (config,) = for_preparing(sweeper.command, composed(sweeper, points[:1]))
     extractor, cache, problems = extractor_of(config), cache_of(config), []
     try:
         cohort = cohort_of(config, labelled=True)

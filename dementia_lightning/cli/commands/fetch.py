@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from dementia_lightning.cli.configure import Request
+from dementia_lightning.cli.config import Config
 from dementia_lightning.experiment.bundle import copy_models
 from dementia_lightning.landmarks.model_files import MODELS, model_file
 from dementia_lightning.models.backbone import full_tag, weights_file
@@ -10,9 +10,8 @@ from dementia_lightning.pretrained import VARIABLE
 from dementia_lightning.progress import say
 
 
-def main(request: Request) -> None:
+def main(config: Config) -> None:
     """Download what is missing, and copy it all to `output` if that is given."""
-    config = request.config()
     names = config["backbones"]
     tags = [full_tag(name) for name in (names if isinstance(names, list) else [names])]
     for name, path in [(n, model_file(n)) for n in MODELS] + [(t, weights_file(t)) for t in tags]:

@@ -2,16 +2,14 @@
 
 import sys
 
-from dementia_lightning.cli.configure import Request
-from dementia_lightning.cli.parts import cache_of
+from dementia_lightning.cli.config import Config, cache_of
 from dementia_lightning.errors import refuse
 from dementia_lightning.experiment.prediction import OK, predict
 from dementia_lightning.progress import say
 
 
-def main(request: Request) -> None:
+def main(config: Config) -> None:
     """Score what can be scored, and fail at the end if anything could not be."""
-    config = request.config()
     cache, manifest = cache_of(config), config.pop("data")
     del config["cache_dir"], config["cache_limit_gb"]
     table = predict(**config, **manifest, cache=cache, fork="torch" not in sys.modules).recordings

@@ -1,10 +1,10 @@
 """`prepare`: recordings to samples, and their measures as CSV."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from dementia_lightning.cli.configure import Request
-from dementia_lightning.cli.launch import Launcher
-from dementia_lightning.cli.parts import MANIFEST_KEYS, cache_of, cohort_of, extractor_of
+from dementia_lightning.cli import config as parts
+from dementia_lightning.cli.launching import prepare_in_jobs
 from dementia_lightning.errors import UserError
 from dementia_lightning.features import tables
 from dementia_lightning.features.preparation import Prepared, prepare
@@ -13,27 +13,28 @@ from dementia_lightning.progress import say
 from dementia_lightning.reporting.wording import counted
 from dementia_lightning.runs.folder import check_output
 
+if TYPE_CHECKING:
+    from hydra_plugins.dementia_lightning_grid import GridSweeper
+
 _HEADERS = {
     "measures.csv": "participant,recording,sample,label,time",
     "recordings.csv": "participant,recording,label,age,sex,site,visit,format",
 }
 
 
-def main(request: Request) -> None:
+def sweep(sweeper: "GridSweeper", points: list[list[str]]) -> None:
     """Prepare the cohort in each distinct way that the sweep needs."""
     ways = {
-        (extractor_of(config), str([config["data"].get(key) for key in MANIFEST_KEYS])): config
-        for config in request.configs()
+        (parts.extractor_of(c), str([c["data"].get(key) for key in parts.MANIFEST_KEYS])): c
+        for c in parts.for_preparing(sweeper.command, parts.composed(sweeper, points))
     }
-    variant = request.variants()[0]
     for (extractor, _), config in ways.items():
         if config["output"] and len(ways) > 1:
             raise UserError("output holds one set of measures. Give each data key one value.")
         if config["output"]:
             check_output(Path(config["output"]), _HEADERS, Path(config["data"]["manifest"]))
-        cohort, cache = cohort_of(config, labelled=False), cache_of(config)
-        launcher = Launcher(request, variant, cache.root)
-        launcher.prepare(cohort.recordings, extractor, cache)
+        cohort, cache = parts.cohort_of(config, labelled=False), parts.cache_of(config)
+        prepare_in_jobs(sweeper, cohort.recordings, extractor, cache)
         prepared = prepare(cohort.recordings, extractor, cache)
         samples = counted(sum(map(len, prepared.samples)), "sample")
         summary = (

@@ -1,11 +1,11 @@
 """`report`: a sweep's results, from its run folders."""
 
-from dementia_lightning.cli.configure import Request
+from dementia_lightning.cli.config import Config
 from dementia_lightning.progress import say
 from dementia_lightning.reporting.sweep import report_sweep
 from dementia_lightning.runs.sweep import Sweep
 
 
-def main(request: Request) -> None:
+def main(config: Config) -> None:
     """Write the leaderboard, comparison and report, and print the first."""
-    say(report_sweep(Sweep(request.config()["output"])))
+    say(report_sweep(Sweep(config["output"])))

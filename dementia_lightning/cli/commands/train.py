@@ -1,104 +1,134 @@
 """`train`: plan, prepare, launch, report."""
 
-import traceback
+import math
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from dementia_lightning.cli.configure import Request
-from dementia_lightning.cli.jobs import Training, dashboard_of
-from dementia_lightning.cli.launch import Launcher
-from dementia_lightning.cli.plan import Plan
-from dementia_lightning.cli.rehearsal import forecast, rehearse
-from dementia_lightning.errors import UserError, is_disk_full, refuse
-from dementia_lightning.experiment.training import quieten
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig
+
+from dementia_lightning.cli import launching
+from dementia_lightning.cli.config import composed, factory
+from dementia_lightning.cli.describe import baselines_of, job_of, resolve
+from dementia_lightning.cli.keys import Keys
+from dementia_lightning.errors import UserError, refuse
+from dementia_lightning.experiment import rehearsal
+from dementia_lightning.experiment.estimate import FitCounter, announcement
+from dementia_lightning.experiment.fitting import quieten
+from dementia_lightning.experiment.jobs import Job, failures, launch_until_over
+from dementia_lightning.naming import name_of
 from dementia_lightning.progress import say, watching
 from dementia_lightning.reporting.sweep import report_sweep
-from dementia_lightning.reporting.wording import counted
+from dementia_lightning.reporting.wandb_log import WandbLogger
 from dementia_lightning.runs.folder import Run
 from dementia_lightning.runs.sweep import Sweep
 
+if TYPE_CHECKING:
+    from dementia_lightning.cli.application import Command
+    from hydra_plugins.dementia_lightning_grid import GridSweeper
 
-def main(request: Request) -> None:
-    """Finish every run of the sweep that is not done, and report on all of them."""
+
+def task(command: "Command", composition: DictConfig) -> float:
+    """Hydra's task function: train one run, and return its participant AUROC."""
     quieten()
-    plan = Plan(request)
-    sweep, dashboard = Sweep(plan.config["output"]), dashboard_of(plan.config)
-    runs = [Run(training.path) for training in plan.runs]
-    waiting = [training for training in plan.runs if training.status != "done"]
-    say("\n".join([_announcement(plan, waiting), *dict.fromkeys(plan.notes)]))
-    if waiting:
-        launcher = Launcher(request, plan.variant, sweep.path)
-        _prepare(plan, waiting, launcher)
-        for training in waiting:
-            training.enlist()
-        sweep.mark_latest(runs)
-        fits = sum(training.info.fits for training in waiting)
-        with watching(lambda: sum(t.fits_done for t in waiting), "Sweep", total=fits, unit="fit"):
-            _finish(waiting, launcher)
-    sweep.mark_latest(runs)
+    hydra, keys = HydraConfig.get(), Keys(command.folders)
+    config = resolve(composition, keys)
+    job = job_of(config, command.id, searched=_adapts_to_scores(hydra.sweeper))
+    is_planned, baselines = hydra.runtime.choices["hydra/sweeper"] == "grid", []
+    if is_planned and job.status == "new":
+        raise UserError("A recording, setting or module changed during the sweep. Train again.")
+    if not is_planned:  # Any other sweeper shows us one run at a time.
+        keys.refuse_unread(typed=())
+        _check_output(config)
+        Path(hydra.sweep.dir).chmod(0o700)
+        baselines = list(baselines_of(config, job, command.id))
+        _enlist([job, *baselines], [job, *baselines], command)
+    with launching.job_environment(command):
+        for each in (*baselines, job):
+            if each.train() and (dashboard := _dashboard(config)):
+                with suppress(Exception):  # `finish` tries again, and then says why not.
+                    dashboard.log_run(Run(each.path))
+        launching.note_gpu(command, works=job.status != "pending")
+    if not is_planned:
+        if not job.is_over():
+            job.fail()
+        refuse(failures([Run(job.path)]))
+    score = Run(job.path).metrics["participant"]["auroc"]["value"] if job.status == "done" else None
+    return math.nan if score is None else float(score)
 
-    say(f"\n{report_sweep(sweep)}")
-    if dashboard:
-        for run in runs:
-            if run.info.status == "done":
-                dashboard.log_run(run)
-        say(dashboard.log_sweep(sweep))
-    refuse(
-        [
-            f"{run.name} failed: {run.info.error}\n  The traceback is in {run.path / 'error.txt'}."
-            for run in runs
-            if run.info.status != "done"
-        ]
+
+def sweep(sweeper: "GridSweeper", points: list[list[str]]) -> None:
+    """Finish every distinct run of the grid, and its baselines."""
+    quieten()
+    command, keys = sweeper.command, Keys(sweeper.command.folders)
+    configs = [resolve(composition, keys) for composition in composed(sweeper, points)]
+    keys.refuse_unread(command.typed_keys)
+    if len({config["output"] for config in configs}) > 1:
+        raise UserError("These configurations name different folders. Give one output=FOLDER.")
+    asked = [job_of(config, command.id) for config in configs]
+    point_of = dict(zip(asked, points, strict=True))  # Equal runs merge here.
+    added = (
+        b for c, job in zip(configs, asked, strict=True) for b in baselines_of(c, job, command.id)
     )
+    jobs = list(dict.fromkeys([*asked, *added]))
+    waiting = [job for job in jobs if not job.is_done()]
+    _check_output(configs[0])
+    say(announcement(jobs, waiting, with_baselines=configs[0]["baselines"]))
 
-
-def _announcement(plan: Plan, waiting: Sequence[Training]) -> str:
-    models = [training for training in plan.runs if not training.info.baseline] or plan.runs
-    fits = sum(training.info.fits for training in models)
-    text = f"{counted(len(models), 'run')}, {counted(fits, 'fit')}"
-    if baselines := len(plan.runs) - len(models):
-        text += f", and {counted(baselines, 'baseline')}"
-    people = len(plan.study(plan.runs[0]).data.cohort.labels)
-    done = len(plan.runs) - len(waiting)
-    return f"{text}, on {counted(people, 'participant')}." + (
-        f" Already done: {done}." if done else ""
-    )
-
-
-def _prepare(plan: Plan, waiting: Sequence[Training], launcher: Launcher) -> None:
-    forecast(plan, waiting, here=not launcher.is_cluster)
+    here = launching.launcher_name(sweeper.master.hydra) == "basic"
+    rehearsal.build_on_first_recording(waiting, here=here)
     notes = []
-    for data in dict.fromkeys(plan.study(training).data for training in waiting):
-        launcher.prepare(data.recordings, data.extractor, data.cache)
+    for data in dict.fromkeys(job.spec.study.data for job in waiting):
+        launching.prepare_in_jobs(sweeper, data.recordings, data.extractor, data.cache)
         notes += data.prepared.notes()
     for note in dict.fromkeys(notes):
         say(note)
-    rehearse(plan, waiting)
+    rehearsal.build_on_whole_cohort(waiting)
+
+    _enlist(jobs, waiting, command)
+    for baseline in waiting:
+        if baseline not in point_of:
+            baseline.train()  # It takes a moment, and needs no job.
+    launched = [job for job in waiting if job in point_of]
+    with watching(fits := FitCounter(launched), "Sweep", total=fits.total, unit="fit"):
+        launch_until_over(
+            launched, lambda some: launching.launch(sweeper, command, [*map(point_of.get, some)])
+        )
+    _enlist([job for job in jobs if job.is_over()], [], command)  # Another command may have begun.
 
 
-def _finish(waiting: Sequence[Training], launcher: Launcher) -> None:
-    """Launch until every run is done or failed, also when a job's process dies."""
-    while waiting:
-        crash = _launch(waiting, launcher)
-        left = [t for t in waiting if t.settled_status() not in ("done", "failed")]
-        started = [training for training in left if training.status == "running"]
-        if crash and len(started) > 1:
-            for training in started:  # One may have taken the others down with it.
-                _finish([training], launcher)
-        elif crash and (started or len(left) == len(waiting)):
-            what = (
-                "its process died" if started else f"the {launcher.name} launcher could not run it"
-            )
-            reason = str(crash).strip().partition("\n")[0]
-            for training in started or left:
-                training.fail(f"{what} ({reason})", "".join(traceback.format_exception(crash)))
-        waiting = [training for training in left if training.status not in ("done", "failed")]
+def finish(command: "Command", config: DictConfig) -> Path:
+    """Report on the sweep, whichever sweeper ran it and however it ended."""
+    sweep = Sweep(Path(str(config.output)).absolute())
+    if runs := sweep.latest(command.id):
+        say(f"\n{report_sweep(sweep)}")
+        if dashboard := _dashboard(config):
+            for run in runs:
+                dashboard.log_run(run)
+            say(dashboard.log_sweep(sweep))
+    refuse(failures(runs))
+    return sweep.path
 
 
-def _launch(waiting: Sequence[Training], launcher: Launcher) -> Exception | None:
-    try:
-        launcher.train(waiting)
-    except Exception as error:
-        if is_disk_full(error) or isinstance(error, UserError):
-            raise
-        return error
-    return None
+def _check_output(config: dict[str, Any]) -> None:
+    """Refuse now what would otherwise fail after the training."""
+
+
+def _enlist(jobs: Sequence[Job], waiting: Sequence[Job], command: "Command") -> None:
+    for job in waiting:
+        job.enlist()
+    Sweep(jobs[0].sweep).mark_latest([Run(job.path) for job in jobs], command.id)
+
+
+def _dashboard(config: Any) -> WandbLogger | None:
+    """The W&B logger, if that is the one chosen. It reads finished runs, not a Trainer."""
+    node = dict(config.get("logger") or {})
+    return factory(node)() if node.get("_target_") == name_of(WandbLogger) else None
+
+
+def _adapts_to_scores(sweeper: Any) -> bool:
+    """Whether the sweeper may choose a run by earlier runs' scores, as any unknown one may."""
+    chooser = (sweeper.get("sampler") or sweeper).get("_target_", "")
+    return not chooser.endswith(("GridSweeper", "BasicSweeper", "GridSampler", "RandomSampler"))

@@ -1,0 +1,173 @@
+"""Running a command as a Hydra application."""
+
+import re
+import sys
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import hydra
+from hydra.errors import HydraException, MissingConfigException
+from hydra.experimental.callback import Callback
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
+
+from dementia_lightning.cache import Cache
+from dementia_lightning.cli import arguments
+from dementia_lightning.cli.config import plain, refuse_unknown
+from dementia_lightning.cli.usage import CONF, SWEEPS, defaults_of
+from dementia_lightning.code import forget_imports
+from dementia_lightning.environment import environment
+from dementia_lightning.errors import UserError, refuse, returning_errors, suggestion
+from dementia_lightning.machine import Machine, end_joblib_workers
+
+if TYPE_CHECKING:
+    from hydra_plugins.dementia_lightning_grid import GridSweeper
+
+
+class Started(Callback):
+    """Keeps a sweep's config for the report, which follows any sweeper and any failure."""
+
+    config: ClassVar[DictConfig | None] = None
+
+    def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
+        Started.config = config
+
+
+class Command:
+    """A command line. It is also Hydra's task function, so launchers send it to each job.
+
+    A command's module has `main(config)`, or `sweep(sweeper, points)` if it takes a grid. `train`
+    also has `task(command, config)` for one job, and `finish(command, config)`.
+    """
+
+    def __init__(self, name: str, words: Sequence[str]) -> None:
+        self.name, self.id = name, uuid.uuid4().hex
+        self._error: Exception | None = None
+        self.machine = Machine.here() if name in SWEEPS else Machine(1, ())
+        typed, options = arguments.split(words)
+        self.multirun = bool({"-m", "--multirun"} & set(options))
+        self.options = [option for option in options if option not in ("-m", "--multirun")]
+        own = self._own_folder()
+        # The user's files win, unless that would replace the command's own file.
+        is_an_app = any((own / f"{file}.yaml").is_file() for file in (name, "cached", "quiet"))
+        self.folders = [CONF, own][:: 1 if is_an_app else -1] if own.is_dir() else [CONF]
+        self.homes = [Path.cwd(), *([own.parent, own] if own.is_dir() and own != CONF else [])]
+        self.overrides = [self.for_hydra(word) for word in typed]
+        swept = [arguments.key_of(word) for word in self.overrides if arguments.is_sweep(word)]
+        if name not in SWEEPS or self.options:
+            refuse([f"{' '.join([name, *self.options])} takes one value of {k}." for k in swept])
+
+    @property
+    def typed_keys(self) -> list[str]:
+        """The keys that the command line sets, apart from Hydra's own."""
+        skipped = ("~", "hydra.", "hydra/", "data.columns.")
+        return [
+            arguments.key_of(w) for w in self.overrides if not w.lstrip("+").startswith(skipped)
+        ]
+
+    def for_hydra(self, word: str) -> str:
+        """An override as Hydra needs it."""
+        folders = self.folders if self.name in SWEEPS else []
+        groups = {path.name for f in folders for path in f.iterdir() if path.is_dir()} - {"hydra"}
+        return arguments.for_hydra(word, groups, lists=["output"] * (self.name == "report"))
+
+    def require_multirun(self, overrides: Sequence[str]) -> None:
+        """Refuse commas without `-m`, as they may be meant as a list."""
+        swept = [] if self.multirun else filter(arguments.is_sweep, overrides)
+        refuse(
+            [f"{w.lstrip('+')}: add -m to sweep these, or write [a,b] for a list." for w in swept]
+        )
+
+    def run(self) -> Any:
+        """Let Hydra do the rest, and return what the command's `finish` does."""
+        forget_imports(self.homes)
+        self._extend_path()
+        OmegaConf.register_new_resolver("machine", lambda n: getattr(self.machine, n), replace=True)
+        OmegaConf.register_new_resolver("launcher_folder", _launcher_folder, replace=True)
+        Started.config, typed, stopped = None, sys.argv, None
+        more = ["--config-dir", str(self.folders[1])] if self.folders[1:] else []
+        try:
+            with environment(HYDRA_FULL_ERROR="1"), self._explaining():
+                sys.argv = [sys.argv[0], *self.overrides, *self._presets(), *self.options, *more]
+                hydra.main(str(self.folders[0]), self.name, "1.3")(self)()
+                if self._error:
+                    raise self._error
+        except UserError as error:
+            stopped = error
+        finally:
+            sys.argv = typed
+            end_joblib_workers()
+        finish = getattr(self._module, "finish", None) if Started.config else None
+        result = finish and finish(self, Started.config)
+        if stopped:
+            raise stopped
+        return result
+
+    def __call__(self, config: DictConfig) -> Any:
+        if self.name not in SWEEPS:
+            self._error = returning_errors(lambda c: self._module.main(plain(c, self.name)), config)
+            return None
+        if self.name != "train":
+            raise UserError(f"{self.name} has no score to search by. Set hydra/sweeper=grid.")
+        self._extend_path()
+        return self._module.task(self, config)
+
+    def sweep(self, sweeper: "GridSweeper", points: list[list[str]]) -> None:
+        """Run the whole grid, each point of which is a list of overrides."""
+        Started.config = sweeper.compose(points[0])  # A swept experiment may name the output.
+        self._module.sweep(sweeper, points)
+
+    @property
+    def _module(self) -> Any:
+        return import_module(f"dementia_lightning.cli.commands.{self.name}")
+
+    def _presets(self) -> list[str]:
+        """Our settings for the chosen plugins. A defaults list cannot see those choices."""
+        words = [w for w in self.overrides if w.lstrip("+").startswith(("hydra/", "experiment="))]
+        if not words or self.name not in SWEEPS:
+            return []
+        words = [word for word in words if not arguments.is_sweep(word)]
+        words.append(f"hydra.searchpath=[{arguments.quoted(f'file://{self.folders[-1]}')}]")
+        with hydra.initialize_config_dir(str(self.folders[0]), version_base="1.3"):
+            choices = hydra.compose(self.name, words, True).hydra.runtime.choices
+        return [f"{kind}={choices[f'hydra/{kind}']}" for kind in ("launcher", "sweeper")]
+
+    def _extend_path(self) -> None:
+        sys.path.extend(str(home) for home in self.homes if str(home) not in sys.path)
+
+    def _own_folder(self) -> Path:
+        at = next((n for n, word in enumerate(self.options) if word in ("-cd", "--config-dir")), -1)
+        if at < 0:
+            return Path("conf").resolve()
+        folder = Path("".join(self.options[at + 1 : at + 2])).expanduser().resolve()
+        del self.options[at : at + 2]
+        if not folder.is_dir():
+            raise UserError(f"--config-dir: there is no folder {folder}.")
+        return folder
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        """Hydra's errors as one line, with the nearest match for a typo."""
+        try:
+            yield
+        except MissingConfigException as error:
+            group, _, name = str(error.missing_cfg_file).rpartition("/")
+            hint = suggestion(name, error.options or [])
+            if plugin := re.match(r"ray|submitit|optuna|nevergrad|ax$", name):
+                hint = f"Install hydra-{plugin[0]}-{group.removeprefix('hydra/')}."
+            raise UserError(f'There is no {group} "{name}". {hint}') from error
+        except (HydraException, OmegaConfBaseException, YAMLError) as error:
+            text = f"{str(error).partition(chr(10) * 2)[0]} {error.__cause__ or ''}"
+            if unknown := re.match(r"Could not override '(.*?)'", text):
+                refuse_unknown(self.name, [unknown[1]], defaults_of(self.name))
+            key = f"{error.full_key}: " if getattr(error, "full_key", None) else ""  # type: ignore[union-attr]
+            raise UserError(key + text.partition("\n    full_key")[0].strip()) from error
+
+
+def _launcher_folder(start: str, output: str | None) -> str:
+    return str(Path(start, str(output or Cache().root), ".launcher"))

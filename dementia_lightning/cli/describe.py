@@ -1,0 +1,152 @@
+"""Hydra's config as the description of a run. Below this, there are only typed values."""
+
+import inspect
+import json
+import math
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+from hydra.core.hydra_config import HydraConfig
+from lightning import Callback
+from lightning.pytorch.loggers import Logger
+from omegaconf import DictConfig, OmegaConf
+
+from dementia_lightning import __version__
+from dementia_lightning.cli.arguments import LABELS, PATHS
+from dementia_lightning.cli.config import Config, cache_of, factory, plain
+from dementia_lightning.cli.keys import OF_GRADIENTS, Keys
+from dementia_lightning.cli.usage import CONF, GROUPS, flattened, keys_in
+from dementia_lightning.code import code_of
+from dementia_lightning.errors import UserError, require_number
+from dementia_lightning.experiment.fitting import Recipe
+from dementia_lightning.experiment.jobs import Job
+from dementia_lightning.experiment.spec import RunSpec
+from dementia_lightning.experiment.study import Study
+from dementia_lightning.experiment.training import train_run
+from dementia_lightning.files import checksums_of_named_files, fingerprint
+from dementia_lightning.models import Classifier, Demographics
+from dementia_lightning.naming import class_named, named
+from dementia_lightning.runs.comparable import splits_people
+
+# The data hash stands for the keys that say which recordings and labels there are.
+_NO_PART_OF_A_RESULT = re.compile(
+    r"baselines|cache_limit_gb|debug|experiment|logger(\..*)?|_.*|.*\._partial_|optimizer\.fused"
+    r"|protocol\.site|data\.(columns.*|num_workers|flow_device)|trainer(\.(accelerator|devices"
+    r"|profiler|log_every_n_steps|enable_progress_bar|enable_model_summary))?"
+)
+_OF_SAMPLES = re.compile(r"data\b(?!\.(visits|balance)$)")
+
+
+def resolve(config: DictConfig, keys: Keys) -> Config:
+    """A job's config as plain data, without the keys that its run does not read."""
+    OmegaConf.set_struct(config, False)
+    for group in ("data", "model", "protocol", "trainer"):
+        if not (isinstance(config.get(group), DictConfig) and "_target_" in config[group]):
+            raise UserError(f"{group} has no _target_. Choose a YAML file that names its class.")
+    trainer = config.trainer
+    config.debug = bool(trainer.pop("fast_dev_run", False)) or config.debug
+    if config.debug or trainer.get("max_epochs") is None:
+        epochs = class_named(config.model._target_, Classifier).epochs
+        trainer.max_epochs = 1 if config.debug else -1 if "max_steps" in trainer else epochs
+    keys.drop_unread(config)
+    if "trainer" in config and (
+        "max_steps" not in trainer or "T_max" in config.get("scheduler", {})
+    ):
+        require_number("trainer.max_epochs", trainer.max_epochs, 1, whole=True)
+    choices = HydraConfig.get().runtime.choices
+    return plain(config, "train") | {"_choices": {group: choices.get(group) for group in GROUPS}}
+
+
+def job_of(config: Config, command: str, *, searched: bool = False) -> Job:
+    """The run that a resolved config describes. Runs of one `command` share their data."""
+    shared = ("data", "augment", "protocol", "debug", "cache_dir", "cache_limit_gb")
+    study = _study(json.dumps({key: config.get(key) for key in shared}), command)
+    model = named(config["model"]["_target_"])
+    if model is Demographics and not study.has_demographics:
+        raise UserError("model=demographics needs an age or a sex column in the manifest.")
+    chosen = {
+        group: name or "none" for group, name in config["_choices"].items() if group in config
+    }
+    values = {
+        key: value
+        for key, value in (flattened(config) | chosen | {"version": __version__}).items()
+        if not (isinstance(value, dict) or key in (*PATHS, *LABELS))
+        if not _NO_PART_OF_A_RESULT.fullmatch(key) and value != "lightning.Trainer"
+    }
+    if model is Demographics and study.data.balance and splits_people(dict(_settings(values))):
+        # It then sees nothing of the samples, so one run serves every way of making them.
+        values = {key: value for key, value in values.items() if not _OF_SAMPLES.match(key)}
+    classes = [named(value) for key, value in values.items() if key.endswith("._target_")]
+    classes += [train_run, *[type(study.data.extractor)] * ("data" in values)]
+    spec = RunSpec(
+        settings=tuple(_settings(values)),
+        arguments=fingerprint([values, checksums_of_named_files(values.values())]),
+        code=tuple(code_of(*classes).items()),
+        study=study,
+        model_type=model,
+        recipe=_recipe(config),
+        searched=searched,
+    )
+    shown = {key: value for key, value in config.items() if key != "_choices"}
+    return Job(spec, Path(config["output"]), yaml.safe_dump(shown, sort_keys=False))
+
+
+def baselines_of(config: Config, job: Job, command: str) -> Iterator[Job]:
+    """The baselines that go with a run: the same data and folds, and another model."""
+    shared = {key: value for key, value in config.items() if key not in OF_GRADIENTS}
+    shared["data"] = {key: value for key, value in config["data"].items() if key != "batch_size"}
+    names = ["demographics"] * job.spec.study.has_demographics + ["metadata"]
+    for name in names if config["baselines"] else ():
+        own = {"model": keys_in(CONF / "model" / f"{name}.yaml")}
+        own["_choices"] = config["_choices"] | {"model": name}
+        yield job_of(shared | own, command, searched=job.spec.searched)
+
+
+@lru_cache(maxsize=8)
+def _study(nodes: str, command: str) -> Study:
+    config = json.loads(nodes)
+    augment = factory(config["augment"])() if config["augment"] else None
+    data = factory(config["data"], "data")(cache=cache_of(config), augment=augment)
+    return Study.of(data, factory(config["protocol"], "protocol")(), debug=config["debug"])
+
+
+def _recipe(config: Config) -> Recipe:
+    def model(views: Any) -> Any:
+        parts = {key: factory(config[key]) for key in ("optimizer", "scheduler") if config.get(key)}
+        return factory(config["model"])(views=views, **parts)
+
+    def callbacks() -> list[Callback]:
+        node = config.get("callbacks") or {}
+        nodes = [node] if "_target_" in node else [item for item in node.values() if item]
+        made = [factory(n)() if isinstance(n, dict) and "_target_" in n else n for n in nodes]
+        if not all(isinstance(callback, Callback) for callback in made):
+            raise UserError("Each entry of callbacks needs the _target_ of a Lightning callback.")
+        return made
+
+    def loggers(folder: Path) -> list[Logger]:
+        node = config.get("logger")
+        if not node or not issubclass(kind := named(node["_target_"]), Logger):
+            return []
+        needs_folder = "save_dir" in inspect.signature(kind).parameters and "save_dir" not in node
+        return [factory(node)(**{"save_dir": folder} if needs_folder else {})]
+
+    node = config.get("trainer") or {"_target_": "lightning.Trainer"}
+    arguments, trainer = factory(node | {"_target_": "builtins.dict"})(), named(node["_target_"])
+    seed, reuse = config.get("seed", 0), config.get("reuse_trunk", True)
+    return Recipe(model, callbacks, loggers, arguments, trainer, seed, reuse)
+
+
+def _settings(values: Config) -> Iterator[tuple[str, Any]]:
+    """The values as a reader is shown them: one word each, and no path."""
+    for key, value in values.items():
+        word = "+".join(map(str, value)) if isinstance(value, list) else value
+        if isinstance(word, float) and not math.isfinite(word):
+            word = str(word)
+        if isinstance(word, str) and "/" in word:
+            word = fingerprint(word)[:10]
+        if word is not None:
+            yield key.replace("._target_", ".class"), word

@@ -1,0 +1,88 @@
+"""The description of one run."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import version
+
+from dementia_lightning import __version__
+from dementia_lightning.experiment.fitting import Recipe
+from dementia_lightning.experiment.study import Study
+from dementia_lightning.files import fingerprint
+from dementia_lightning.models.baselines import BaselineModel
+from dementia_lightning.models.classifier import Classifier
+from dementia_lightning.runs.folder import RunInfo
+
+Scalar = str | int | float | bool
+_IN_THE_NAME = (
+    "model",
+    "model.backbone",
+    "model.activation",
+    "model.streams",
+    "model.input",
+    "optimizer",
+)
+_LIBRARIES = ("torch", "lightning", "timm", "scikit-learn", "numpy", "numba", "av")
+
+
+@dataclass(frozen=True)
+class RunSpec:
+    """All that a run is made from. Two are equal if they would give the same result.
+
+    Attributes:
+        settings: The flat keys that a reader is shown, with no path in them.
+        arguments: A hash of every setting that can change the result, and of the files they name.
+        code: The checksum of each module that it trains with.
+        study: The people, their recordings and the folds.
+        model_type: The class that `recipe` builds.
+        recipe: Builds each fold's model, callbacks and Trainer.
+        searched: Whether a search chose it by other runs' test scores.
+    """
+
+    settings: tuple[tuple[str, Scalar], ...] = field(compare=False)
+    arguments: str
+    code: tuple[tuple[str, str], ...]
+    study: Study
+    model_type: type[Classifier] = field(compare=False)
+    recipe: Recipe = field(compare=False)
+    searched: bool = field(default=False, compare=False)
+
+    @property
+    def is_baseline(self) -> bool:
+        return issubclass(self.model_type, BaselineModel)
+
+    @property
+    def name(self) -> str:
+        """That of its folder, such as `mcnn-resnet18-relu-adam-0f6754edee`."""
+        settings, study = dict(self.settings), self.study
+        words = [str(settings[key]) for key in _IN_THE_NAME if key in settings]
+        words += [f"seed{settings['seed']}"] if settings.get("seed") else []
+        words += ["debug"] * study.debug
+        identity = fingerprint([self.arguments, self.code, study.data_hash, study.debug])
+        return re.sub(r"[^\w+.-]", "_", "-".join([*words, identity[:10]]))
+
+    def info(self) -> RunInfo:
+        """Its `run.json` before it starts."""
+        settings, study = dict(self.settings), self.study
+        # An external cohort judges a search's winner on people who had no say in it.
+        is_unjudged = self.searched and study.data.external is None
+        return RunInfo(
+            settings=settings,
+            data_hash=study.data_hash,
+            comparable=study.comparable(settings),
+            labels=study.labels,
+            decision=self.model_type.decision,
+            optimistic=study.protocol.optimistic or is_unjudged,
+            searched=self.searched,
+            baseline=self.is_baseline,
+            debug=study.debug,
+            synthetic=study.synthetic,
+            fits=study.protocol.fits,
+            versions=_versions(),
+            code=dict(self.code),
+        )
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {"dementia-lightning": __version__} | {name: version(name) for name in _LIBRARIES}
