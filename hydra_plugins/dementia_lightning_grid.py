@@ -28,7 +28,7 @@ class GridSweeper(Sweeper):
         self.context, self.command, self.master = hydra_context, task_function, config
 
     def sweep(self, arguments: list[str]) -> None:
-        typed, points = self._values(arguments), list[list[str]]()
+        typed, self.points = self._values(arguments), list[list[str]]()
         for experiment in typed.get("experiment", [""]):
             # The master config has no experiment when several are swept.
             chosen = self.compose([experiment] if experiment else [])
@@ -37,10 +37,10 @@ class GridSweeper(Sweeper):
                 self.command.require_multirun(arguments)
             values = self._values([*map(self.command.for_hydra, grid)]) | typed
             values |= {"experiment": [experiment]} if experiment else {}
-            if len(points) + prod(map(len, values.values())) > MOST_CONFIGURATIONS:
+            if len(self.points) + prod(map(len, values.values())) > MOST_CONFIGURATIONS:
                 raise HydraException(f"A sweep has at most {MOST_CONFIGURATIONS:,} configurations.")
-            points += map(list, product(*values.values()))
-        self.command.sweep(self, points)
+            self.points += map(list, product(*values.values()))
+        self.command.sweep(self)
 
     def compose(self, overrides: Sequence[str]) -> DictConfig:
         """The configuration of one combination."""

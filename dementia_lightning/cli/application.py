@@ -4,8 +4,10 @@ import re
 import sys
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from importlib import import_module
+from io import StringIO
+from itertools import filterfalse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -14,7 +16,7 @@ from hydra.errors import HydraException, MissingConfigException
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from yaml import YAMLError
+from yaml import YAMLError, safe_load
 
 from dementia_lightning.cache import Cache
 from dementia_lightning.cli import arguments
@@ -41,7 +43,7 @@ class Started(Callback):
 class Command:
     """A command line. It is also Hydra's task function, so launchers send it to each job.
 
-    A command's module has `main(config)`, or `sweep(sweeper, points)` if it takes a grid. `train`
+    A command's module has `main(config)`, or `sweep(sweeper)` if it takes a grid. `train`
     also has `task(command, config)` for one job, and `finish(command, config)`.
     """
 
@@ -89,18 +91,12 @@ class Command:
         self._extend_path()
         OmegaConf.register_new_resolver("machine", lambda n: getattr(self.machine, n), replace=True)
         OmegaConf.register_new_resolver("launcher_folder", _launcher_folder, replace=True)
-        Started.config, typed, stopped = None, sys.argv, None
-        more = ["--config-dir", str(self.folders[1])] if self.folders[1:] else []
+        Started.config, stopped = None, None
         try:
-            with environment(HYDRA_FULL_ERROR="1"), self._explaining():
-                sys.argv = [sys.argv[0], *self.overrides, *self._presets(), *self.options, *more]
-                hydra.main(str(self.folders[0]), self.name, "1.3")(self)()
-                if self._error:
-                    raise self._error
+            self._hydra(*self.overrides, *self._presets(), *self.options)
         except UserError as error:
             stopped = error
         finally:
-            sys.argv = typed
             end_joblib_workers()
         finish = getattr(self._module, "finish", None) if Started.config else None
         result = finish and finish(self, Started.config)
@@ -117,24 +113,34 @@ class Command:
         self._extend_path()
         return self._module.task(self, config)
 
-    def sweep(self, sweeper: "GridSweeper", points: list[list[str]]) -> None:
-        """Run the whole grid, each point of which is a list of overrides."""
-        Started.config = sweeper.compose(points[0])  # A swept experiment may name the output.
-        self._module.sweep(sweeper, points)
+    def sweep(self, sweeper: "GridSweeper") -> None:
+        """Run the whole grid, each of whose `points` is a list of overrides."""
+        Started.config = sweeper.compose(sweeper.points[0])  # A swept experiment names the output.
+        self._module.sweep(sweeper)
 
     @property
     def _module(self) -> Any:
         return import_module(f"dementia_lightning.cli.commands.{self.name}")
+
+    def _hydra(self, *words: str) -> None:
+        more = ["--config-dir", str(self.folders[1])] if self.folders[1:] else []
+        typed, sys.argv = sys.argv, ["dementia-lightning", *words, *more]
+        try:
+            with environment(HYDRA_FULL_ERROR="1"), self._explaining():
+                hydra.main(str(self.folders[0]), self.name, "1.3")(self)()
+                if self._error:
+                    raise self._error
+        finally:
+            sys.argv = typed
 
     def _presets(self) -> list[str]:
         """Our settings for the chosen plugins. A defaults list cannot see those choices."""
         words = [w for w in self.overrides if w.lstrip("+").startswith(("hydra/", "experiment="))]
         if not words or self.name not in SWEEPS:
             return []
-        words = [word for word in words if not arguments.is_sweep(word)]
-        words.append(f"hydra.searchpath=[{arguments.quoted(f'file://{self.folders[-1]}')}]")
-        with hydra.initialize_config_dir(str(self.folders[0]), version_base="1.3"):
-            choices = hydra.compose(self.name, words, True).hydra.runtime.choices
+        with redirect_stdout(StringIO()) as shown:
+            self._hydra(*filterfalse(arguments.is_sweep, words), "-c", "all", "-p", "hydra.runtime")
+        choices = safe_load(shown.getvalue())["choices"]
         return [f"{kind}={choices[f'hydra/{kind}']}" for kind in ("launcher", "sweeper")]
 
     def _extend_path(self) -> None:
@@ -165,8 +171,8 @@ class Command:
             text = f"{str(error).partition(chr(10) * 2)[0]} {error.__cause__ or ''}"
             if unknown := re.match(r"Could not override '(.*?)'", text):
                 refuse_unknown(self.name, [unknown[1]], defaults_of(self.name))
-            key = f"{error.full_key}: " if getattr(error, "full_key", None) else ""  # type: ignore[union-attr]
-            raise UserError(key + text.partition("\n    full_key")[0].strip()) from error
+            text, _, where = text.strip().partition("\n    full_key: ")
+            raise UserError(": ".join([*where.split()[:1], text])) from error
 
 
 def _launcher_folder(start: str, output: str | None) -> str:

@@ -61,8 +61,8 @@ def for_hydra(word: str, groups: Collection[str], *, lists: Collection[str] = ()
         return f"{left}={text}"
     if key in (*LABELS, *lists) and re.fullmatch(r"\[.*\]", text):
         items = re.findall(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,]+))\s*,?""", text[1:-1])
-        return f"{left}=[{','.join(_as_typed(key, ''.join(item).strip()) for item in items)}]"
-    return f"{left}={_as_typed(key, text)}"
+        return f"{left}=[{','.join(_quoted(key, ''.join(item).strip()) for item in items)}]"
+    return f"{left}={_quoted(key, text)}"
 
 
 def is_sweep(word: str) -> bool:
@@ -81,14 +81,10 @@ def key_of(word: str) -> str:
     return word.partition("=")[0].lstrip("+~")
 
 
-def quoted(text: str) -> str:
-    """Any text as a value in Hydra's grammar, in which OmegaConf will find no interpolation."""
-    return QuotedString(re.sub(r"(\\*)\$\{", r"\1\1\\${", text), Quote.single).with_quotes()
-
-
-def _as_typed(key: str, text: str) -> str:
+def _quoted(key: str, text: str) -> str:
     if key in PATHS:
         if not text:
             raise UserError(f"{key} is empty. Give it a path.")
         text = expanduser(text)  # noqa: PTH111 (pathlib raises on a name such as `~draft`)
-    return quoted(text)
+    no_interpolation = re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
+    return QuotedString(no_interpolation, Quote.single).with_quotes()

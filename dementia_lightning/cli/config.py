@@ -20,7 +20,6 @@ from dementia_lightning.features.samples import Extractor
 from dementia_lightning.naming import class_named, named
 
 if TYPE_CHECKING:
-    from dementia_lightning.cli.application import Command
     from hydra_plugins.dementia_lightning_grid import GridSweeper
 
 Config = dict[str, Any]
@@ -32,9 +31,9 @@ _EXTRACTORS = {
 }
 
 
-def composed(sweeper: "GridSweeper", points: Iterable[list[str]]) -> Iterator[DictConfig]:
+def composed(sweeper: "GridSweeper") -> Iterator[DictConfig]:
     """Each point's config as its job will get it, with `${hydra:...}` ready to be read."""
-    for point in points:
+    for point in sweeper.points:
         HydraConfig.instance().set_config(config := sweeper.compose(point))
         yield OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
 
@@ -59,9 +58,10 @@ def plain(config: DictConfig, command: str) -> Config:
     return dict(resolved)
 
 
-def for_preparing(command: "Command", compositions: Iterable[DictConfig]) -> list[Config]:
+def for_preparing(sweeper: "GridSweeper") -> list[Config]:
     """The configs of `prepare` or `check`, which take the keys of any of `train`'s YAML files."""
-    configs = [plain(composition, command.name) for composition in compositions]
+    command = sweeper.command
+    configs = [plain(composition, command.name) for composition in composed(sweeper)]
     files = {group: options_of(group, command.folders).values() for group in GROUPS}
     known = {key for g in GROUPS for f in files[g] for key in flattened({g: keys_in(f)})}
     known |= {f"data.{f.name}" for c in configs for f in fields(extractor_type(c["data"]))}

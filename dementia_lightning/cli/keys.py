@@ -11,7 +11,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from dementia_lightning.cli.arguments import key_of
 from dementia_lightning.cli.config import extractor_type, refuse_unknown
-from dementia_lightning.cli.usage import GROUPS, defaults_of, flattened, keys_in, options_of
+from dementia_lightning.cli.usage import CONF, GROUPS, defaults_of, flattened, keys_in, options_of
 from dementia_lightning.data.module import CohortDataModule
 from dementia_lightning.models.classifier import Classifier
 from dementia_lightning.models.closed_form import ClosedForm
@@ -82,6 +82,9 @@ class Keys:
         accepted -= {"**", *_BUILT_BY_US} if path in GROUPS else set()
         others = options_of(path, self.folders)
         own = keys_in(chosen) if (chosen := others.pop(str(choice), None)) else {}
+        mine = self.folders[-1] / path / f"{choice}.yaml"
+        if self.folders[0] == CONF and mine.is_file() and keys_in(mine) != own:
+            raise UserError(f"{mine} has the name of a built-in {path}. Rename it.")
         for name in [name for name in node if name not in accepted and name[0] != "_"]:
             del node[name]
             if name in own or not any(name in keys_in(file) for file in others.values()):

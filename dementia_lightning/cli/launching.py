@@ -75,7 +75,7 @@ def prepare_in_jobs(
         count = _local_jobs(sweeper.command, hydra) or ceil(len(missing) / _RECORDINGS_PER_JOB)
         count = min(count, len(missing))
         task = partial(_prepare, sweeper.command, missing, count, extractor, cache)
-        lost = launch(sweeper, task, [[f"+_share={number}"] for number in range(count)])
+        lost = launch(sweeper, task, [[*sweeper.points[0], f"+_share={n}"] for n in range(count)])
         if not lost:
             return
         if len(unprepared(missing, extractor, cache)) == len(missing):

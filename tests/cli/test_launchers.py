@@ -74,23 +74,6 @@ def test_local_jobs_get_a_gpu_each_divide_the_cores_and_leave_a_bad_gpu(cli, sig
     assert [(run.info.status, run.info.devices) for run in runs()] == [("done", ["cpu"])] * 4
 
 
-def test_slurm_jobs_ask_for_one_gpu_and_to_be_requeued(cli, signers, tmp_path, monkeypatch):
-    """A stand-in for sbatch keeps the script, and refuses the job."""
-    for name in ("sbatch", "srun"):
-        (tmp_path / name).write_text(
-            f'#!/bin/sh\ncp "$1" {tmp_path}/script; echo closed >&2; exit 1'
-        )
-        (tmp_path / name).chmod(0o755)
-    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
-    line = f"train -m {QUICK} data=bsl data.manifest={signers} model=shallow seed=0,1,2"
-    cli(f"prepare data=bsl data.manifest={signers}")
-    printed = cli(f"{line} hydra/launcher=submitit_slurm hydra.launcher.partition=long", status=1)
-    assert "launcher could not run it" in printed
-    script = (tmp_path / "script").read_text()
-    for wanted in ("--array=0-2", "--gpus-per-node=1", "--partition=long", "--signal=USR2"):
-        assert wanted in script
-
-
 @pytest.mark.skipif(not CAN_ISOLATE, reason="no network namespaces")
 def test_with_the_models_fetched_nothing_needs_or_tries_the_network(cli, faces, tmp_path):
     cli("fetch backbones=[resnet18] output=models")

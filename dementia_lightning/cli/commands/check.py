@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dementia_lightning.cli.config import cache_of, cohort_of, composed, extractor_of, for_preparing
+from dementia_lightning.cli.config import cache_of, cohort_of, extractor_of, for_preparing
 from dementia_lightning.cohort.manifest import refuse_duplicates
 from dementia_lightning.errors import UserError, refuse
 from dementia_lightning.features.preparation import attempt_each, digests, problem
@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from hydra_plugins.dementia_lightning_grid import GridSweeper
 
 
-def sweep(sweeper: "GridSweeper", points: list[list[str]]) -> None:
+def sweep(sweeper: "GridSweeper") -> None:
     """Write the page for the first configuration, and fail if anything would stop `train`."""
-    (config,) = for_preparing(sweeper.command, composed(sweeper, points[:1]))
+    config = for_preparing(sweeper)[0]
     extractor, cache, problems = extractor_of(config), cache_of(config), []
     try:
         cohort = cohort_of(config, labelled=True)

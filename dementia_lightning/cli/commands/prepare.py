@@ -22,11 +22,11 @@ _HEADERS = {
 }
 
 
-def sweep(sweeper: "GridSweeper", points: list[list[str]]) -> None:
+def sweep(sweeper: "GridSweeper") -> None:
     """Prepare the cohort in each distinct way that the sweep needs."""
     ways = {
         (parts.extractor_of(c), str([c["data"].get(key) for key in parts.MANIFEST_KEYS])): c
-        for c in parts.for_preparing(sweeper.command, parts.composed(sweeper, points))
+        for c in parts.for_preparing(sweeper)
     }
     for (extractor, _), config in ways.items():
         if config["output"] and len(ways) > 1:

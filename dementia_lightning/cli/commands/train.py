@@ -59,16 +59,16 @@ def task(command: "Command", composition: DictConfig) -> float:
     return math.nan if score is None else float(score)
 
 
-def sweep(sweeper: "GridSweeper", points: list[list[str]]) -> None:
+def sweep(sweeper: "GridSweeper") -> None:
     """Finish every distinct run of the grid, and its baselines."""
     quieten()
     command, keys = sweeper.command, Keys(sweeper.command.folders)
-    configs = [resolve(composition, keys) for composition in composed(sweeper, points)]
+    configs = [resolve(composition, keys) for composition in composed(sweeper)]
     keys.refuse_unread(command.typed_keys)
     if len({config["output"] for config in configs}) > 1:
         raise UserError("These configurations name different folders. Give one output=FOLDER.")
     asked = [job_of(config, command.id) for config in configs]
-    point_of = dict(zip(asked, points, strict=True))  # Equal runs merge here.
+    point_of = dict(zip(asked, sweeper.points, strict=True))  # Equal runs merge here.
     added = (
         b for c, job in zip(configs, asked, strict=True) for b in baselines_of(c, job, command.id)
     )
