@@ -13,6 +13,7 @@ from dementia_lightning.cli.arguments import key_of
 from dementia_lightning.cli.config import extractor_type, refuse_unknown
 from dementia_lightning.cli.usage import CONF, GROUPS, defaults_of, flattened, keys_in, options_of
 from dementia_lightning.data.module import CohortDataModule
+from dementia_lightning.errors import UserError
 from dementia_lightning.models.classifier import Classifier
 from dementia_lightning.models.closed_form import ClosedForm
 from dementia_lightning.models.shallow import Shallow
