@@ -176,7 +176,7 @@ def _scalar(value: Any) -> Any:
 
 def _targets(node: Any) -> Iterator[str]:
     if isinstance(node, dict):
-        yield from (node[key] for key in ("_target_", "extractor_type") if node.get(key))
+        yield from [node["_target_"]] if "_target_" in node else []
         node = [child for key, child in node.items() if key != "logger"]
     if isinstance(node, list):
         for child in node:

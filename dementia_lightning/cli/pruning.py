@@ -18,6 +18,7 @@ from dementia_lightning.data.module import CohortDataModule
 from dementia_lightning.errors import UserError, refuse, suggestion
 from dementia_lightning.models.classifier import Classifier
 from dementia_lightning.models.closed_form import ClosedForm
+from dementia_lightning.models.shallow import Shallow
 from dementia_lightning.naming import class_named, named
 
 _GROUPS = ("data", "model", "optimizer", "scheduler", "protocol", "logger", "augment")
@@ -68,7 +69,7 @@ def _prune(config: DictConfig, variant: Variant, request: Request) -> set[str]:
     if issubclass(model, ClosedForm):
         unread += _OF_GRADIENTS
         config.data.pop("batch_size", None)
-    elif config.model.get("input") == "measures":
+    elif issubclass(model, Shallow) and config.model.get("input") != "pixels":
         unread.append("augment")
     for group in unread:
         config.pop(group, None)

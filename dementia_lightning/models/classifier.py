@@ -62,7 +62,7 @@ class Classifier(LightningModule):
         self._is_adapted = False
 
     @classmethod
-    def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:  # type: ignore[override]
+    def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:
         """Lightning's own, but the model is built from `View`s and not from their plain data."""
         if "views" not in kwargs:
             checkpoint = read_checkpoint(checkpoint_path, kwargs.get("weights_only"))

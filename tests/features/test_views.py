@@ -127,8 +127,8 @@ def test_a_modality_has_its_own_tables_and_says_which_view_is_left_out(cli, own)
 def test_a_new_recording_with_other_columns_gets_no_score(cli, own):
     own('more["views"] = {"pair": View.vector(["a", "b"][:: -1 if value > 50 else 1])}')
     cli(TRAIN)
-    Path("new.txt").write_text("99")
-    printed = cli("predict run=out input=new.txt", status=1)
+    Path("new.dat").write_text("99")
+    printed = cli("predict run=out input=new.dat", status=1)
     assert 'has "b" in place of "a"' in printed
 
 
