@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from unittest.mock import patch
 
 from platformdirs import user_cache_path
 
@@ -19,5 +18,12 @@ def model_folder() -> Path:
 @contextmanager
 def models_from(folder: Path) -> Iterator[None]:
     """Take the models from `folder`, such as a bundle's, within the block."""
-    with patch.dict(os.environ, {VARIABLE: str(folder)}):
+    before = os.environ.get(VARIABLE)
+    os.environ[VARIABLE] = str(folder)
+    try:
         yield
+    finally:
+        if before is None:
+            del os.environ[VARIABLE]
+        else:
+            os.environ[VARIABLE] = before

@@ -140,7 +140,17 @@ def grad_cam(model: Classifier, batch: Batch) -> dict[str, Any]:
             (x[0].movedim(0, -1) if channels_first else x[0]).flatten(0, -2)
             for x in (features.detach(), gradient)
         )
-        side = int(len(values) ** 0.5)  # Class and register tokens come before the patches.
-        heat = values[-side * side :] @ slopes[-side * side :].mean(0)
-        maps[stream.view] = heat.view(side, side).cpu().numpy()
+        if features.ndim == 4:
+            height, width = features.shape[2:] if channels_first else features.shape[1:3]
+        else:
+            height, width = _patch_grid(len(values), *batch[stream.view].shape[2:])
+        patches = slice(-height * width, None)  # Class and register tokens come before them.
+        heat = values[patches] @ slopes[patches].mean(0)
+        maps[stream.view] = heat.view(height, width).cpu().numpy()
     return maps
+
+
+def _patch_grid(tokens: int, height: int, width: int) -> tuple[int, int]:
+    """The rows and columns of the smallest square patches that are no more than the tokens."""
+    side = next(s for s in range(1, height + 1) if (height // s) * (width // s) <= tokens)
+    return height // side, width // side

@@ -1,5 +1,6 @@
 """What every kind of recording becomes, and the base of what makes it."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -12,11 +13,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from dementia_lightning.cache import Cache, EntryWriter
+from dementia_lightning.code import code_of
 from dementia_lightning.cohort.records import Recording, Source
 from dementia_lightning.features.declarations import checked_views
 from dementia_lightning.features.pictures import as_rgb
 from dementia_lightning.naming import name_of
 from dementia_lightning.views import View, ViewError
+
+_PARSING = threading.Lock()
+"""Recordings are prepared on threads, and Python 3.11's `ast.parse` is not safe on two at once."""
 
 
 @dataclass(frozen=True)
@@ -143,7 +148,8 @@ class Extractor(ABC):
 
     Attributes:
         kind: A word for its cache entries.
-        version: Raised whenever the same settings start to give other samples.
+        version: Raise it when the same settings start to give other samples. `predict` then refuses
+            the runs that were trained on the old ones.
         min_usable: The share of a new recording that must be usable for it to get a score.
     """
 
@@ -165,13 +171,18 @@ class Extractor(ABC):
         entry = cache.entry(
             digest,
             self.kind,
-            [name_of(type(self)), self.version, asdict(self), reading(source)],
+            [self.code_key(), asdict(self), reading(source)],
             lambda writer: asdict(self.extract(source, writer, cache, threads)),
         )
         footage = Footage(**entry.facts["footage"])
         views = {name: View(**view) for name, view in entry.facts["views"].items()}
         summary = Summary(**{**entry.facts, "footage": footage, "views": views})
         return Samples(digest, entry.key, entry.arrays, summary)
+
+    def code_key(self) -> list[Any]:
+        """Its import path, version and source code, for the key of anything that it caches."""
+        with _PARSING:
+            return [name_of(type(self)), self.version, code_of(type(self))]
 
     def survey(self, source: Source, cache: Cache, threads: int = 1) -> Footage:
         """Do the slow work that does not depend on the rest of the cohort."""

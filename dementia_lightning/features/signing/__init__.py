@@ -107,8 +107,8 @@ class SigningClips(Extractor):
                 writer.append("face", found.face)
             return {"format": found.format, "width": found.width, "height": found.height}
 
-        maker = ["file", READER_VERSION] if is_file else ["video", POSE_VERSION]
-        entry = cache.entry(cache.digest(source.path), "keypoints", [maker, reading(source)], fill)
+        settings = [self.code_key(), is_file, reading(source)]
+        entry = cache.entry(cache.digest(source.path), "keypoints", settings, fill)
         arrays = entry.arrays
         return Keypoints(arrays["times"], arrays["body"], arrays.get("face"), **entry.facts)
 
