@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from dementia_lightning.evaluation.auroc import Scores, roc_curve
 from dementia_lightning.evaluation.metrics import confusion
 from dementia_lightning.evaluation.votes import LEVELS
+from dementia_lightning.files import fingerprint
 from dementia_lightning.reporting.findings import finding
 from dementia_lightning.reporting.leaderboard import flat_metrics, leaderboard
 from dementia_lightning.reporting.results import Configuration, Group, marks
@@ -60,6 +61,11 @@ class Content:
     summary: dict[str, Any]
     history: list[dict[str, float]] = field(default_factory=list)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+    def fingerprint(self) -> str:
+        """A hash of all of it, by which the server's copy is known to be current."""
+        tables = {name: table.to_csv() for name, table in self.tables.items()}
+        return fingerprint(repr(replace(self, tables={})) + repr(tables))
 
 
 def key(name: str) -> str:

@@ -1,37 +1,30 @@
 """Copying finished runs to Weights & Biases, once each."""
 
-import os
-import shlex
-import shutil
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any, Literal
 
-from dementia_lightning.errors import UserError, require_choice
-from dementia_lightning.files import fingerprint, write_text
+from dementia_lightning.errors import UserError, require_choice, require_number
+from dementia_lightning.files import fingerprint
 from dementia_lightning.reporting.results import Group, groups
-from dementia_lightning.reporting.wandb_content import CHARTS, Content, run_content, sweep_content
+from dementia_lightning.reporting.wandb_client import (
+    Project,
+    fill_run,
+    has_other_curves,
+    missing_part,
+    session,
+    start_run,
+    stop_service,
+    sync_command,
+)
+from dementia_lightning.reporting.wandb_content import Content, run_content, sweep_content
+from dementia_lightning.reporting.wandb_folder import WandbFolder
 from dementia_lightning.runs.folder import Run
 from dementia_lightning.runs.sweep import Sweep
 
-# By default W&B records the host, user, command line, paths, git remote and terminal.
-_PRIVATE: dict[str, Any] = {
-    "console": "off",
-    "disable_code": True,
-    "disable_git": True,
-    "disable_job_creation": True,
-    "host": "anonymous",
-    "silent": True,
-    "symlink": False,
-    "use_dot_wandb": False,
-    "x_disable_machine_info": True,
-    "x_disable_meta": True,
-    "x_disable_stats": True,
-    "x_save_requirements": False,
-}
+_SUMMARY = "summary"
+_CAUSES = "`wandb login`, the network, logger.project and logger.entity"
 
 
 @dataclass(frozen=True)
@@ -42,140 +35,167 @@ class WandbLogger:
         mode: `offline` only writes files, for `wandb sync` to send later.
         project: The W&B project.
         entity: Its team or user, if not the account's default.
+        timeout: The seconds to wait for W&B at each step.
     """
 
     mode: Literal["offline", "online"] = "offline"
     project: str = "dementia-lightning"
     entity: str | None = None
+    timeout: float = 30
 
     def __post_init__(self) -> None:
         require_choice("logger.mode", self.mode, ("offline", "online"))
+        require_number("logger.timeout", self.timeout, 1)
+
+    def check(self) -> None:
+        """Check the login, when online.
+
+        Raises:
+            UserError: If there is no login, or W&B refuses it or cannot be reached.
+        """
+        if self.mode == "online":
+            with self._connected(f"Check {_CAUSES}, or use logger.mode=offline and upload later."):
+                pass
 
     def log_run(self, run: Run) -> None:
-        """Log a finished run, unless it has been. `log_sweep` stops W&B's background process.
+        """Log a finished run, unless W&B has it already.
+
+        For ten minutes after one run has failed to arrive, the others are left to `log_sweep`, so
+        that each does not wait for a dead server.
 
         Raises:
             UserError: If W&B refuses or cannot be reached.
         """
-        if run.info.status == "done":
-            sweep = run.path.parent
-            state = [run.info.settings, run.metrics]
-            self._once(
-                sweep, run.name, state, lambda: self._send(sweep, run.name, run_content(run))
-            )
+        if run.info.status != "done":
+            return
+        folder = WandbFolder(run.path.parent, self.project)
+        if self.mode == "offline":
+            self._keep(folder, run.name, _state(run), lambda: run_content(run))
+            return
+        folder.mark_waiting(run.name)
+        if not folder.another_just_failed(run.name):
+            self._send_run(folder, run)
 
     def log_sweep(self, sweep: Sweep) -> str:
-        """Log the leaderboard as the sweep's one summary run, and say where the runs are."""
+        """Log any waiting runs and the sweep's one summary run, and say where they are.
+
+        Raises:
+            UserError: If W&B refuses a run or cannot be reached.
+        """
         found = groups(sweep)
-        state = [
-            [run.name, run.info.status, run in c.done and run.metrics]
-            for group in found
-            for c in group.configurations
-            for run in c.runs
-        ]
-        folder = sweep.path
-        try:
-            self._once(
-                folder,
-                "summary",
-                state,
-                lambda: self._send(folder, "summary", sweep_content(found)),
-            )
-            if self.mode == "offline":
-                return (
-                    f"To upload to W&B: wandb sync {shlex.quote(str(folder / 'wandb'))}/offline-*"
-                )
-            view = [found[0].first.info.comparable, found[0].keys]
-            url = self._once(folder, "workspace", view, lambda: self._workspace(folder, found[0]))
-            return f"W&B workspace: {url}"
-        finally:
-            if "WANDB_SERVICE" in os.environ:
-                with _wandb() as wandb:
-                    wandb.teardown()
-
-    def _once(self, sweep: Path, name: str, state: Any, work: Callable[[], str]) -> str:
-        """Do `work` unless it was finished for this state, and give what it gave."""
-        receipt = sweep / "wandb" / "logged" / f"{self.mode}-{name}"
-        wanted = fingerprint([asdict(self), state])
-        done, _, result = (receipt.read_text() if receipt.is_file() else "").partition(" ")
-        if done != wanted:
-            receipt.unlink(missing_ok=True)
-            result = work()
-            write_text(receipt, f"{wanted} {result}")
-        return result
-
-    def _send(self, sweep: Path, name: str, content: Content) -> str:
-        """Write one W&B run and give its id. That is fixed, so a second try replaces the first."""
-        group = _group_name(sweep)
-        run_id = fingerprint([group, name])[:16]
+        folder = WandbFolder(sweep.path, self.project)
         if self.mode == "offline":
-            for earlier in (sweep / "wandb").glob(f"offline-run-*-{run_id}"):
-                shutil.rmtree(earlier)
-        with (
-            _wandb() as wandb,
-            wandb.init(
-                **asdict(self),
-                dir=sweep,
-                id=run_id,
-                name=content.name,
-                group=group,
-                job_type=content.job_type,
-                tags=content.tags,
-                config=content.config,
-                resume="allow" if self.mode == "online" else None,
-                reinit="create_new",
-                settings=wandb.Settings(**_PRIVATE),
-            ) as run,
-        ):
-            run.define_metric("*", step_metric="epoch")
-            # A resumed run drops the steps that it already has.
-            for step, row in enumerate(content.history):
-                run.log(row, step=step, commit=True)
-            run.log({key: _panel(wandb, run, key, table) for key, table in content.tables.items()})
-            run.summary.update(content.summary)
-        return run_id
+            state = [
+                [run.name, run.info.status, run in c.done and run.metrics]
+                for group in found
+                for c in group.configurations
+                for run in c.runs
+            ]
+            try:
+                self._keep(folder, _SUMMARY, state, lambda: sweep_content(found))
+            finally:
+                stop_service()
+            return f"To upload to W&B: {sync_command(sweep.path / 'wandb')}"
+        for run in sweep.runs():
+            if run.info.status == "done" and folder.is_waiting(run.name):
+                self._send_run(folder, run)
+        self._send(folder, _SUMMARY, sweep_content(found))
+        try:
+            return f"W&B workspace: {self._workspace(folder, found[0])}"
+        except UserError as error:
+            return str(error)
 
-    def _workspace(self, sweep: Path, group: Group) -> str:
-        """Save a view of the sweep, and give its address."""
-        with _wandb() as wandb:
-            from dementia_lightning.reporting.wandb_workspace import workspace
+    def _keep(
+        self, folder: WandbFolder, name: str, state: Any, content: Callable[[], Content]
+    ) -> None:
+        """Write an offline run, unless it was logged in this state."""
+        with folder.lock(name):
+            if folder.receipt(f"offline-{name}")[0] != self._offline_fingerprint(state):
+                written = content()
+                remedy = "The results are saved. Mend that and repeat the command."
+                with session(remedy) as wandb:
+                    self._write(wandb, folder, name, written)
+                self._note_logged(folder, name, state)
 
-            entity = self.entity or wandb.Api().default_entity
-            comparable = group.first.info.comparable
-            view = workspace(entity, self.project, _group_name(sweep), comparable, group.keys)
-            return str(view.save().url)  # type: ignore[no-untyped-call]
+    def _send_run(self, folder: WandbFolder, run: Run) -> None:
+        self._send(folder, run.name, run_content(run))
+        # A later offline command must skip it, or `wandb sync` would append its curves again.
+        self._note_logged(folder, run.name, _state(run))
+
+    def _send(self, folder: WandbFolder, name: str, content: Content) -> None:
+        """Send a run, unless the server has all of it, and confirm that it arrived."""
+        remedy = (
+            f"The results are saved. Check {_CAUSES}, and repeat the command to send what is "
+            "missing. On a slow line, raise logger.timeout."
+        )
+        try:
+            with folder.lock(name), self._connected(remedy) as (wandb, project):
+                stored = project.find(folder.run_id(name))
+                if missing_part(stored, content):
+                    if stored and has_other_curves(stored, content):
+                        stored.delete()  # It was trained again, and W&B only appends to curves.
+                        stored = None
+                    if stored is None:  # It may have been deleted, and W&B never frees such an id.
+                        folder.renew_id(name)
+                    steps = stored.lastHistoryStep + 1 if stored else 0
+                    self._write(wandb, folder, name, content, steps)
+                    project.confirm(folder.run_id(name), content)
+        except UserError:
+            folder.mark_failed(name)
+            raise
+        folder.mark_sent(name)
+
+    def _write(
+        self, wandb: Any, folder: WandbFolder, name: str, content: Content, steps_sent: int = 0
+    ) -> None:
+        folder.remove_copies(name)
+        run = start_run(
+            wandb,
+            content,
+            folder.path,
+            self.timeout,
+            mode=self.mode,
+            project=self.project,
+            entity=self.entity,
+            group=folder.group(),
+            id=folder.run_id(name),
+        )
+        with run:
+            fill_run(wandb, run, content, steps_sent)
+
+    def _workspace(self, folder: WandbFolder, group: Group) -> str:
+        """Save the sweep's one workspace, and give its address."""
+        view = (folder.group(), group.first.info.comparable, group.keys)
+        remedy = (
+            f"Only the workspace is missing: the runs are in project {self.project}, group "
+            f"{folder.group()}. Repeat the command to try again."
+        )
+        with folder.lock("workspace"), self._connected(remedy) as (_, project):
+            from dementia_lightning.reporting.wandb_workspace import save, workspace
+
+            wanted = fingerprint([project.server, project.entity, project.name, view])
+            state, url = folder.receipt("online-workspace")
+            url = save(workspace(project.entity, project.name, *view), url, state != wanted)
+            folder.write_receipt("online-workspace", wanted, url)
+        return url
+
+    def _offline_fingerprint(self, state: Any) -> str:
+        destination = {"mode": "offline", "project": self.project, "entity": self.entity}
+        return fingerprint([destination, state])
+
+    def _note_logged(self, folder: WandbFolder, name: str, state: Any) -> None:
+        wanted = self._offline_fingerprint(state)
+        folder.write_receipt(f"offline-{name}", wanted, folder.run_id(name))
+
+    @contextmanager
+    def _connected(self, remedy: str) -> Iterator[tuple[Any, Project]]:
+        with session(remedy) as wandb:
+            try:
+                yield wandb, Project(wandb, self.entity, self.project, self.timeout)
+            finally:
+                # Left running, its address would pass to jobs on machines that cannot reach it.
+                stop_service()
 
 
-@contextmanager
-def _wandb() -> Iterator[Any]:
-    """The `wandb` module, which is slow to import, with its own reporting turned off."""
-    os.environ["WANDB_ERROR_REPORTING"] = "false"
-    import wandb
-
-    try:
-        yield wandb
-    except wandb.Error as error:
-        raise UserError(
-            f"W&B failed: {error}\nThe results are saved. Mend that (`wandb login`, "
-            "logger.project, logger.entity) and repeat the command, or use logger=none."
-        ) from error
-
-
-def _group_name(sweep: Path) -> str:
-    """A random name that stays with the sweep, since its folder's name may identify someone."""
-    path = sweep / "wandb" / "group"
-    if not path.is_file():
-        write_text(path, f"sweep-{uuid.uuid4().hex[:8]}")
-    return path.read_text()
-
-
-def _panel(wandb: Any, run: Any, key: str, rows: Any) -> Any:
-    """A table, or the stock chart of that name."""
-    table = wandb.Table(
-        columns=list(rows), data=rows.to_numpy(object).tolist(), allow_mixed_types=True
-    )
-    # Bound now, it is a plain file of the run. Otherwise it also becomes an artifact, whose record
-    # holds an absolute path.
-    table.bind_to_run(run, key, "final")
-    chart = CHARTS.get(key)
-    return wandb.plot_table(chart.spec, table, chart.fields, chart.strings) if chart else table
+def _state(run: Run) -> list[Any]:
+    return [run.info.settings, run.metrics]

@@ -5,6 +5,7 @@ from typing import Any
 
 import wandb_workspaces.reports.v2.interface as panels
 import wandb_workspaces.workspaces as ws
+from wandb_workspaces.workspaces.errors import SpecVersionError, UnsupportedViewError
 
 from dementia_lightning.reporting.wandb_content import CHARTS, key
 
@@ -51,3 +52,27 @@ def workspace(
             order=[ws.Ordering(ws.Summary(_SCORE), ascending=False)],
         ),
     )
+
+
+def save(view: ws.Workspace, earlier: str, changed: bool) -> str:
+    """Save a view in place of the sweep's earlier one, and give its address.
+
+    Args:
+        view: What to show.
+        earlier: The earlier one's address, or an empty string.
+        changed: Whether `view` differs from what was saved there. If not, the earlier one is left
+            as its users arranged it.
+    """
+    try:
+        saved = ws.Workspace.from_url(earlier) if earlier else None
+    except (ValueError, SpecVersionError, UnsupportedViewError) as error:
+        # It was deleted, or edited in the browser into something that the library cannot read.
+        if not changed and "not found" not in str(error):
+            return earlier
+        saved = None
+    if saved and (saved.entity, saved.project) == (view.entity, view.project):
+        if not changed:
+            return earlier
+        saved.sections, saved.runset_settings = view.sections, view.runset_settings
+        view = saved
+    return str(view.save().url)  # type: ignore[no-untyped-call]

@@ -22,6 +22,8 @@ def main(request: Request) -> None:
     quieten()
     plan = Plan(request)
     sweep, dashboard = Sweep(plan.config["output"]), dashboard_of(plan.config)
+    if dashboard:
+        dashboard.check()
     runs = [Run(training.path) for training in plan.runs]
     waiting = [training for training in plan.runs if training.status != "done"]
     say("\n".join([_announcement(plan, waiting), *dict.fromkeys(plan.notes)]))
