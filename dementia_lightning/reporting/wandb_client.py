@@ -56,7 +56,8 @@ _IGNORED = (
 def sync_command(folder: Path) -> str:
     """The shell command that uploads a `wandb/` folder's offline runs."""
     variables = " ".join(f"{name}={value}" for name, value in _PRIVATE_ENVIRONMENT.items())
-    return f"env {variables} wandb sync {shlex.quote(str(folder))}/offline-*"
+    retries = "WANDB__GRAPHQL_RETRY_MAX=3"  # Or a dead server or deleted run stalls it for minutes.
+    return f"env {variables} {retries} wandb sync {shlex.quote(str(folder))}/offline-*"
 
 
 @contextmanager

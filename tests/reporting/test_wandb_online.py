@@ -273,6 +273,18 @@ def test_runs_deleted_in_the_browser_come_back_once(server, sweep):
     assert len(list(sweep.path.glob("wandb/run-*"))) == 2
 
 
+@slow
+def test_sync_gives_up_on_a_deleted_run_and_online_mode_restores_it(server, sweep):
+    add_run(sweep, GRID[0])
+    sync(log(sweep, WandbLogger()))
+    server.delete(server.named()["summary"])
+    add_run(sweep, GRID[1])
+    sync(log(sweep, WandbLogger()))
+    assert set(server.named()) == {run.name for run in sweep.runs()}
+    log(sweep)
+    assert_whole(server, sweep)
+
+
 def test_a_sweep_has_one_workspace_which_follows_its_swept_keys(server, sweep):
     add_run(sweep, GRID[0])
     address = ONLINE.log_sweep(sweep)
