@@ -168,7 +168,7 @@ class Project:
 
     def find(self, run_id: str) -> Any:
         """The run as the server has it now, or `None`."""
-        from wandb.apis.public import RunNotFoundError
+        from wandb.apis.public.runs import RunNotFoundError
         from wandb.errors import CommError
 
         self._api.flush()
