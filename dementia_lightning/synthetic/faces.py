@@ -26,7 +26,8 @@ def write_face_video(path: Path, scene: Scene) -> None:
         av.open(file, "w", "mp4") as mp4,
     ):
         stream = mp4.add_stream("h264", scene.fps, {**_ENCODER, "g": str(scene.fps)})
-        stream.width, stream.height, stream.pix_fmt = scene.width, scene.height, "yuv420p"
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = scene.width, scene.height, "yuv420p"
         for picture in face_frames(scene):
             planes: Picture = cv2.cvtColor(picture, cv2.COLOR_RGBA2YUV_I420)
             mp4.mux(stream.encode(av.VideoFrame.from_ndarray(planes, format="yuv420p")))

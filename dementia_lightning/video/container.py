@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -18,6 +19,8 @@ _ONLY_MEDIA = {
     "protocol_whitelist": "file",
     "format_whitelist": "mov,matroska,avi,mpegts,mpeg,asf,dv,flv,ogg,mxf",
 }
+# Cameras write tags in any encoding. PyAV 18 must be told to allow that; 19 does, and has no option.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 _DECODER = {"max_pixels": str(MAX_SIDE * MAX_SIDE)}
 
 
@@ -29,9 +32,7 @@ def opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     if not path.stat().st_size:
         raise UserError("the file is empty. Copy it again from where it was recorded.")
     try:
-        container = av.open(
-            f"file:{path.absolute()}", container_options=_ONLY_MEDIA, metadata_errors="replace"
-        )
+        container = av.open(f"file:{path.absolute()}", container_options=_ONLY_MEDIA, **_ANY_TAGS)
     except OSError as error:
         raise UserError(f"the file cannot be read: {error.strerror}.") from error
     except av.FFmpegError as error:

@@ -58,7 +58,8 @@ def _from_keyframes(
     runs = runs_of(timeline, wanted, interlaced)
     with opened(path) as (container, stream):
         fed = zip(runs, packets_of(runs, container, stream), strict=True)
-        held = min(2 * threads, runs_in_memory(runs, stream.width * stream.height))
+        codec = stream.codec_context
+        held = min(2 * threads, runs_in_memory(runs, codec.width * codec.height))
         if min(threads, held, len(runs)) > 1:
             decoder = _Decoder(path, timeline, wanted, interlaced, threads=1)
             read = ((run, list(packets)) for run, packets in fed)

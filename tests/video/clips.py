@@ -47,8 +47,8 @@ def write(
     first = next(images)
     with av.open(str(path), "w", **more) as container:
         stream = container.add_stream(codec, rate, options or {})
-        stream.height, stream.width = first.shape[:2]
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.height, stream.codec_context.width = first.shape[:2]
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         stream.codec_context.thread_count = 1
         if setup:
             setup(container, stream)

@@ -57,6 +57,17 @@ def test_a_late_start_and_a_variable_rate_go_by_timestamp(tmp_path, suffix):
     assert shown(video, [0, 1, 2.2, 5, 6.4]) == [500, 525, 555, 625, 660]
 
 
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi"])
+def test_tags_that_are_not_utf8_make_no_difference(tmp_path, suffix):
+    def tag(container, stream):
+        container.metadata["title"] = stream.metadata["handler_name"] = "Caf# visit"
+
+    path = write_clock(tmp_path / f"a.{suffix}", 5, setup=tag)
+    assert b"Caf# visit" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Caf# visit", "Café visit".encode("latin-1")))
+    assert [told(image) for image in images(path)] == [0, 1, 2, 3, 4]
+
+
 def test_a_browser_recording_has_no_duration(tmp_path):
     path = write_clock(tmp_path / "a.webm", codec="libvpx", container_options={"live": "1"})
     with av.open(path) as container:
