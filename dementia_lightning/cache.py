@@ -7,7 +7,6 @@ from one recording lies under its digest, so that it can be forgotten in one ste
 import json
 import os
 import re
-import resource
 import shutil
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -30,6 +29,7 @@ from dementia_lightning.files import (
     write_json,
     write_text,
 )
+from dementia_lightning.memory_maps import mapped
 from dementia_lightning.processes import off_the_gil
 
 DEFAULT_LIMIT_GB = 100.0
@@ -140,7 +140,7 @@ class Cache:
 
     @contextmanager
     def scratch(self, digest: str) -> Iterator[Path]:
-        """A passing folder. If the process is killed, `trim` and `forget` still find it."""
+        """A temporary folder. If the process is killed, `trim` and `forget` still find it."""
         folder = self._folder(digest, "scratch", None)
         with self._lock(folder):
             shutil.rmtree(folder, ignore_errors=True)
@@ -162,7 +162,7 @@ class Cache:
     def trim(self) -> int:
         """Remove entries down to the limit, trunk outputs first, and return the bytes freed.
 
-        Arrays that are open stay readable, so trimming costs a running sweep only time.
+        Arrays that are in use stay readable, so trimming costs a running sweep only time.
         """
         stored = sorted(self.stored(), key=lambda entry: (entry.kind != TRUNK, entry.last_used))
         excess = sum(entry.size for entry in stored) - self.limit_gb * 1e9
@@ -227,20 +227,8 @@ def _open(folder: Path) -> Entry:
 
 def _array(path: Path, dtype: str, shape: list[int], crc: int, stamp: list[int]) -> NDArray[Any]:
     now = _stamp(path)
-    if now[0] < _MAP_FROM_BYTES:
-        data = np.frombuffer(path.read_bytes(), np.uint8)
-    else:
-        _allow_many_open_files()
-        data = np.asarray(np.memmap(path, np.uint8, "r"))
+    data = np.frombuffer(path.read_bytes(), np.uint8) if now[0] < _MAP_FROM_BYTES else mapped(path)
     # Only a file that was touched since it was written has to be read through.
     if now != stamp and zlib.crc32(data.data) != crc:
         raise ValueError("The array is damaged.")
     return data.view(dtype).reshape(shape)
-
-
-def _allow_many_open_files() -> None:
-    # Each mapped array holds a file open, and the usual soft limit of 1,024 is a small cohort.
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = 1 << 16 if hard == resource.RLIM_INFINITY else min(hard, 1 << 16)
-    if 0 <= soft < wanted:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

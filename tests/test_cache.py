@@ -1,14 +1,20 @@
+import gc
 import os
+import resource
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 from dementia_lightning.cache import ENTRIES, TRUNK, Cache
+from dementia_lightning.errors import UserError
 from dementia_lightning.files import write_text
+from dementia_lightning.memory_maps import mapped
 
 BIG = np.arange(50_000, dtype=np.float32).reshape(100, 500)
 
@@ -99,3 +105,34 @@ def test_trimming_leaves_the_users_own_files_and_forgetting_finds_scratch_files(
     cache.forget(["a"])
     cache.trim()
     assert [file.exists() for file in (*own, folder)] == [True, True, False]
+
+
+def maps_of(cache):
+    return Path("/proc/self/maps").read_text().count(str(cache.root))
+
+
+def test_an_array_keeps_no_file_open_and_is_mapped_once_while_any_part_is_in_use(cache):
+    files = psutil.Process().num_fds()
+    entries = [cache.entry("a", "k", 1, Filler()) for _ in range(3)]
+    assert psutil.Process().num_fds() <= files
+    assert maps_of(cache) == 1
+    row = entries[0].arrays["rows"][7]
+    del entries
+    np.testing.assert_array_equal(row, BIG[7])
+    with pytest.raises(ValueError, match="read-only"):
+        row[0] = 0
+    del row
+    gc.collect()
+    assert maps_of(cache) == 0
+
+
+def test_an_array_that_cannot_be_mapped_gets_a_remedy(tmp_path):
+    with (tmp_path / "huge").open("wb") as file:
+        file.truncate(1 << 40)
+    before = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (1 << 39, before[1]))
+    try:
+        with pytest.raises(UserError, match="max_map_count"):
+            mapped(tmp_path / "huge")
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, before)
