@@ -15,9 +15,11 @@ from dementia_lightning.errors import UserError, refuse, require_choice
 COLUMNS = ("participant", "label", "recording", "site", "visit", *PARSERS)
 MAX_ROWS = 100_000
 MAX_MB = 100
+MAX_CELL_CHARACTERS = 1000
 
 _PROBLEMS_SHOWN = 20
 _ITEMS_SHOWN = 8
+_CHARACTERS_SHOWN = 80
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -75,7 +77,11 @@ def listed(items: Sequence[str], most: int = _ITEMS_SHOWN) -> str:
 
 def quoted(items: Iterable[str], most: int = _ITEMS_SHOWN) -> str:
     """The distinct items, each in quotes, as a list in a sentence."""
-    return listed([f'"{item}"' for item in dict.fromkeys(items)], most)
+    return listed([f'"{_shortened(item)}"' for item in dict.fromkeys(items)], most)
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _CHARACTERS_SHOWN else f"{text[:_CHARACTERS_SHOWN]}..."
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
@@ -112,6 +118,12 @@ def read_rows(
         with open_sheet(path, headers.values(), MAX_MB) as sheet:
             places = _places(sheet, headers, expected, findings)
             for number, cells in () if findings.problems else sheet.rows:
+                for place in places.values():
+                    if len(cells[place]) > MAX_CELL_CHARACTERS:
+                        raise UserError(
+                            f"row {number} has over {MAX_CELL_CHARACTERS:,} characters under "
+                            f'"{sheet.header[place]}", the limit. Check its quotation marks.'
+                        )
                 text = {name: _tidy(cells[place]) for name, place in places.items()}
                 if any(text.values()):
                     rows.append(Row(number, text))
@@ -159,7 +171,7 @@ def _places(
             )
         elif name in headers and (alike := [h for h in spare if heading(h).startswith(name)]):
             findings.notes.append(
-                f'{findings.file}: the column "{alike[0]}" is ignored. '
+                f'{findings.file}: the column "{_shortened(alike[0])}" is ignored. '
                 f"To use it, name it with data.columns.{name}."
             )
     return places

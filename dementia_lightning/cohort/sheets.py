@@ -21,11 +21,19 @@ from dementia_lightning.errors import UserError
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
 HEADER_WITHIN_ROWS = 50
+MAX_COLUMNS = 16_384
+"""As in Excel."""
+MAX_ROW_CHARACTERS = 1_000_000
+MAX_ROW_NUMBER = 2_000_000
+"""Empty rows count too. Excel may write a million of them."""
 NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "?"})
 """Ways to say that there is no value, in lower case. They never apply to ids."""
 
 _SEPARATORS = ",;\t|"
+_HEADER_WITHIN_CHARACTERS = 100_000
 _SURELY_THE_HEADER = 3  # Wanted names in one row. A title may hold one or two.
+_WRONG_FILE = "Check that it is the right file, or split it."
+_NO_LINE_ENDS = "Check that it is the right file, and that each row is on a line of its own."
 
 Row = tuple[int, list[str]]
 """A row's number as a spreadsheet shows it, and its cells."""
@@ -72,8 +80,7 @@ def require_size(size: int, limit_mb: int) -> None:
     """Refuse a file of more than `limit_mb` megabytes."""
     if size > limit_mb * 1_000_000:
         raise UserError(
-            f"it holds {size / 1e6:,.0f} MB, and the limit is {limit_mb:,} MB. "
-            "Check that it is the right file, or split it."
+            f"it holds {size / 1e6:,.0f} MB, and the limit is {limit_mb:,} MB. {_WRONG_FILE}"
         )
 
 
@@ -116,13 +123,14 @@ class _Candidate:
     @classmethod
     def find(cls, title: str, rows: Iterator[Row], names: set[str]) -> "_Candidate":
         top: list[Row] = []
-        fits, error = [], None
+        fits, error, searched = [], None, 0
         try:
             for number, cells in islice(rows, HEADER_WITHIN_ROWS):
                 filled = [cell for cell in cells if cell.strip()]
                 top.append((number, cells))
                 fits.append((len(names.intersection(map(heading, filled))), len(filled)))
-                if fits[-1][0] >= _SURELY_THE_HEADER:
+                searched += sum(map(len, filled))
+                if fits[-1][0] >= _SURELY_THE_HEADER or searched > _HEADER_WITHIN_CHARACTERS:
                     break
         except UserError as problem:  # The wrong separator breaks quoting, so this may not matter.
             error = problem
@@ -136,27 +144,43 @@ class _Candidate:
 def _table(found: _Candidate, is_workbook: bool) -> Iterator[Row]:
     width = len(found.header)
     for number, cells in found.rest:
+        if number > MAX_ROW_NUMBER:
+            raise UserError(f"it has over {MAX_ROW_NUMBER:,} rows, the limit. {_WRONG_FILE}")
+        if not any(cells):
+            continue
         if len(cells) != width:
             if not is_workbook and "".join(cells[width:]).strip():
                 raise UserError(
                     f"row {number} has more cells than the header's {width}. "
                     "Put quotes around any cell that holds the separator."
                 )
-            cells = cells[:width] + [""] * (width - len(cells))
+            cells = cells[:width]
         if "".join(cells).strip():
-            yield number, cells
+            yield number, cells + [""] * (width - len(cells))
     if found.error:
         raise found.error
 
 
 def _separated(path: Path, files: ExitStack) -> dict[str, Iterator[Row]]:
     def rows(separator: str) -> Iterator[Row]:
-        number = 0
+        number = length = 0
+
+        def lines() -> Iterator[str]:
+            nonlocal length  # Of the row so far. With quotes, a row may take many lines.
+            file = files.enter_context(path.open(encoding="utf-8-sig", newline=""))
+            while line := file.readline(MAX_ROW_CHARACTERS + 1):
+                length += len(line)
+                if length > MAX_ROW_CHARACTERS:
+                    raise _too_long(number + 1)
+                yield line
+
         try:
-            lines = files.enter_context(path.open(encoding="utf-8-sig", newline=""))
             # Without `strict`, a quote that is never closed swallows the rows after it.
-            reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+            reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)
             for number, cells in enumerate(reader, 1):
+                if len(cells) > MAX_COLUMNS:
+                    raise _too_wide(f"row {number}")
+                length = 0
                 yield number, cells
         except UnicodeError:
             raise UserError('it is not UTF-8 text. Save it as "CSV UTF-8" or as XLSX.') from None
@@ -168,6 +192,16 @@ def _separated(path: Path, files: ExitStack) -> dict[str, Iterator[Row]]:
             raise UserError(f"it cannot be read ({error.strerror}).") from None
 
     return {separator: rows(separator) for separator in _SEPARATORS}
+
+
+def _too_long(number: int) -> UserError:
+    return UserError(
+        f"row {number} has over {MAX_ROW_CHARACTERS:,} characters, the limit. {_NO_LINE_ENDS}"
+    )
+
+
+def _too_wide(row: str) -> UserError:
+    return UserError(f"{row} has over {MAX_COLUMNS:,} cells, the limit. {_NO_LINE_ENDS}")
 
 
 @contextmanager
@@ -190,16 +224,32 @@ def _worksheets(path: Path, limit_mb: int, files: ExitStack) -> dict[str, Iterat
         with _workbook_errors():
             cells: Iterable[Any]
             for number, cells in enumerate(sheet.iter_rows(), 1):
-                yield number, [_shown(cell) for cell in cells]
+                shown = [_shown(cell) for cell in cells]
+                if sum(map(len, shown)) > MAX_ROW_CHARACTERS:
+                    raise _too_long(number)
+                yield number, shown
 
     warnings.filterwarnings("ignore", module="openpyxl")  # About styles that it does not keep.
     with _workbook_errors():
         with zipfile.ZipFile(path) as archive:
             require_size(sum(part.file_size for part in archive.infolist()), limit_mb)
+            _require_narrow_rows(archive)
         book = openpyxl.load_workbook(path, read_only=True, data_only=True)
         files.callback(book.close)
         visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     return {sheet.title: rows(sheet) for sheet in visible} or {"": iter(())}
+
+
+def _require_narrow_rows(archive: zipfile.ZipFile) -> None:
+    """Count the tags of cells and rows, as openpyxl would take a minute over one huge row."""
+    for name in archive.namelist():
+        if name.startswith("xl/worksheets/"):
+            with archive.open(name) as part:
+                while xml := part.read(4_000_000):
+                    if xml.count(b"<c ") + xml.count(b"<c>") > MAX_COLUMNS * (
+                        xml.count(b"<row") + 1
+                    ):
+                        raise _too_wide("a row")
 
 
 def _shown(cell: Any) -> str:
