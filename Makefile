@@ -4,7 +4,7 @@ READY := .venv/.installed
 RUN := $(BIN)/dementia-lightning
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: install demo test test-slow lint format bench
+.PHONY: install demo test test-slow test-newest test-oldest test-optuna lint format bench
 
 install: $(READY)
 
@@ -25,6 +25,10 @@ test: $(READY)
 
 test-slow: $(READY)
 	$(BIN)/pytest -q -m slow -rP
+
+# These test the built wheel, each in an environment under .envs/. TESTS=tests runs every test there.
+test-newest test-oldest test-optuna:
+	PYTHON=$(PYTHON) .ci/test-wheel $(@:test-%=%) $(TESTS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,7 +1,12 @@
 """Screening for mild cognitive impairment from video. A research tool, not a medical device."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+if sys.platform != "linux":
+    # An ImportError would reach the console script's user as a traceback.
+    sys.exit("dementia-lightning runs only on Linux. Use WSL, a container or a Linux server.")
 
 if TYPE_CHECKING:
     from dementia_lightning.experiment.prediction import predict

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from dementia_lightning.cache import Cache
+from tests.commands import require
 
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -16,6 +17,8 @@ settings.load_profile("quick")
 
 
 def pytest_runtest_setup(item):
+    for marker in item.iter_markers("needs"):
+        require(*marker.args)
     if item.get_closest_marker("real_data") and not (SHARED / "data").is_dir():
         pytest.skip("the public recordings are not in ../shared/data")
 

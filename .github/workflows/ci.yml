@@ -4,6 +4,9 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "17 5 * * 1" # Weekly, as libraries release while our code stands still.
+  workflow_dispatch:
 
 permissions:
   contents: read
@@ -15,20 +18,21 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        python: ["3.11", "3.13"]
+        python: ["3.11", "3.12", "3.13"]
+        targets: [lint test demo, test-newest test-optuna, test-oldest]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-          cache: pip
-          cache-dependency-path: constraints.txt
       - uses: actions/cache@v4
         with:
           path: |
             ~/.cache/huggingface
             ~/.cache/dementia-lightning/models
-          key: models-${{ hashFiles('constraints.txt') }}
-      - run: make lint
-      - run: make test
-      - run: make demo
+          key: models-${{ matrix.targets }}-${{ hashFiles('constraints.txt') }}
+      - name: Allow the namespaces that tests use, which Ubuntu restricts
+        run: |
+          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+          unshare -rnm ip link set lo up
+      - run: make ${{ matrix.targets }}

@@ -19,7 +19,7 @@ _ONLY_MEDIA = {
     "protocol_whitelist": "file",
     "format_whitelist": "mov,matroska,avi,mpegts,mpeg,asf,dv,flv,ogg,mxf",
 }
-# Cameras write tags in any encoding. PyAV 18 must be told to allow that; 19 does, and has no option.
+# Cameras write tags in any encoding. PyAV 18 must be told to allow that, and 19 always does.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 _DECODER = {"max_pixels": str(MAX_SIDE * MAX_SIDE)}
 

@@ -9,7 +9,7 @@ import pytest
 
 from dementia_lightning.cli.configure import Request
 from dementia_lightning.cli.launch import Launcher
-from tests.commands import CAN_ISOLATE, QUICK, TINY_FACES, all_predictions, in_new_process
+from tests.commands import QUICK, TINY_FACES, all_predictions, in_new_process
 
 SWEEP = (
     f"train -m {QUICK} {TINY_FACES} model.backbone=resnet18.a1_in1k model.streams=[flow_x] "
@@ -17,7 +17,7 @@ SWEEP = (
 )
 
 
-@pytest.mark.skipif(not CAN_ISOLATE, reason="no network namespaces")
+@pytest.mark.needs("namespaces")
 @pytest.mark.parametrize(
     ("module", "launcher"),
     [
@@ -71,7 +71,7 @@ def test_slurm_jobs_ask_for_one_gpu_and_to_be_requeued(cli, signers, tmp_path, m
         assert wanted in script
 
 
-@pytest.mark.skipif(not CAN_ISOLATE, reason="no network namespaces")
+@pytest.mark.needs("namespaces")
 def test_with_the_models_fetched_nothing_needs_or_tries_the_network(cli, faces, tmp_path):
     cli("fetch backbones=[resnet18] output=models")
     home = {name: str(tmp_path / "home") for name in ("HOME", "XDG_CACHE_HOME", "HF_HOME")}

@@ -190,9 +190,7 @@ def test_ctrl_c_leaves_no_process_behind(tmp_path, signers, warm_cache):
             child.wait(30) if child.status() != psutil.STATUS_ZOMBIE else None
 
 
-@pytest.mark.skipif(
-    subprocess.call("unshare -rm true", shell=True) != 0, reason="no mount namespaces"
-)
+@pytest.mark.needs("namespaces")
 def test_a_full_disk_gets_a_clear_message_and_spoils_nothing(cli, signers, tmp_path):
     line = f"train {QUICK} {CLIPS} data.manifest={signers} model=shallow model.input=pixels"
     line += " trainer.max_epochs=1"

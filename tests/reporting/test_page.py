@@ -1,9 +1,7 @@
 import base64
 import csv
 import getpass
-import os
 import re
-import shutil
 import socket
 
 import plotly.graph_objects as go
@@ -16,6 +14,7 @@ from dementia_lightning.reporting.report import chapter
 from dementia_lightning.reporting.results import groups
 from dementia_lightning.reporting.sweep import report_sweep
 from dementia_lightning.runs.sweep import Sweep
+from tests.commands import BROWSER, require
 from tests.reporting.sweeps import GRID, add_baselines, add_run, cohort
 
 MARKER = "zqmarker"
@@ -40,13 +39,9 @@ def sweep(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser():
-    path = next(
-        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
-    )
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
+    require("browser")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=BROWSER)
 
 
 def test_the_page_and_its_downloads_name_no_person_path_or_machine(sweep):
