@@ -1,9 +1,10 @@
 """The base of every DataModule: a manifest and an extractor as folds of batches."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,18 +18,21 @@ from dementia_lightning.cohort.labels import Labels
 from dementia_lightning.cohort.manifest import read_manifest, refuse_duplicates
 from dementia_lightning.cohort.records import Cohort, Recording
 from dementia_lightning.cohort.splits import CrossValidation, Fold
-from dementia_lightning.data.batches import Column, Columns, EvenBatches, Rows
-from dementia_lightning.data.context import categories_of, context_views
-from dementia_lightning.errors import require_number
+from dementia_lightning.data.augment import Augment
+from dementia_lightning.data.batches import Column, Columns, EvenBatches, LazyColumns, Rows
+from dementia_lightning.data.context import Categories, categories_of, context_arrays, context_views
+from dementia_lightning.errors import UserError, require_number
 from dementia_lightning.features.preparation import Prepared, digests, prepare
 from dementia_lightning.features.samples import Extractor
 from dementia_lightning.features.tables import recordings_table, samples_table
+from dementia_lightning.naming import class_named
+from dementia_lightning.views import View
 
 Loader = DataLoader[dict[str, Tensor]]
 
 
 class CohortDataModule(LightningDataModule):
-    """Serves one fold of a cohort. A subclass names its `extractor_type`.
+    """Serves one fold of a cohort, as the samples that an extractor makes of it.
 
     Recordings are prepared when they are first needed. Set `fold` to choose the split; by default
     it is the first of five folds of participants, or of as many as the smaller class allows.
@@ -40,15 +44,17 @@ class CohortDataModule(LightningDataModule):
         positive_label: The label or labels of class 1.
         negative_label: Those of class 0.
         visits: `all`, `first` or `last`.
+        extractor_type: The `Extractor` subclass, or its import path. A subclass of this class may
+            give it as a class attribute instead.
         batch_size: Samples in a batch, give or take a few so that all batches are of one size.
         num_workers: Loader processes. Batches are copied from mapped files, so 0 is often best.
         balance: Whether classes, and participants within a class, weigh equally in the loss.
-        augment: Changes each training batch.
+        augment: An `Augment`, or any function from a training batch to a changed one.
         cache: The user's cache by default.
         **settings: The fields of `extractor_type`.
     """
 
-    extractor_type: ClassVar[type[Extractor]]
+    extractor_type: type[Extractor]
 
     def __init__(
         self,
@@ -59,10 +65,11 @@ class CohortDataModule(LightningDataModule):
         positive_label: Labels = "MCI",
         negative_label: Labels | None = None,
         visits: str = "all",
+        extractor_type: str | type[Extractor] | None = None,
         batch_size: int = 32,
         num_workers: int = 0,
         balance: bool = True,
-        augment: Callable[[dict[str, Tensor]], dict[str, Tensor]] | None = None,
+        augment: Augment | Callable[[dict[str, Tensor]], dict[str, Tensor]] | None = None,
         cache: Cache | None = None,
         **settings: Any,
     ) -> None:
@@ -76,13 +83,18 @@ class CohortDataModule(LightningDataModule):
             negative_label=negative_label,
             visits=visits,
         )
+        if isinstance(extractor_type, str):
+            extractor_type = class_named(extractor_type, Extractor)  # type: ignore[type-abstract]
+        if extractor_type is not None:
+            self.extractor_type = extractor_type
+        elif not hasattr(self, "extractor_type"):
+            raise UserError("Set data.extractor_type to the import path of an Extractor subclass.")
         self.extractor = self.extractor_type(**settings)
         self.cohort: Cohort = self.read(manifest, root=root)
         self.external: Cohort | None = None
         self.batch_size, self.num_workers = batch_size, num_workers
         self.balance, self.augment, self.cache = balance, augment, cache or Cache()
-        self.stand_ins: dict[str, tuple[str, Column]] = {}
-        """For a view, the name and column that batches bring in its place."""
+        self._selected: Mapping[str, Column] | None = None
 
     @property
     def recordings(self) -> list[Recording]:
@@ -99,21 +111,22 @@ class CohortDataModule(LightningDataModule):
     @cached_property
     def prepared(self) -> Prepared:
         """Every recording's samples."""
-        _ = self.digests
         internal = len(self.cohort.recordings)
-        return prepare(
-            self.cohort.recordings, self.extractor, self.cache, self.recordings[internal:]
-        )
+        expected, external = self.digests, self.recordings[internal:]
+        prepared = prepare(self.cohort.recordings, self.extractor, self.cache, external)
+        if [samples.digest for samples in prepared.samples] != expected:
+            raise UserError("A recording changed while it was being prepared. Start again.")
+        return prepared
 
     @cached_property
-    def served(self) -> Prepared:
+    def with_extras(self) -> Prepared:
         """All that batches are made from: `prepared`, then any samples for training alone."""
         return self.prepared
 
     @cached_property
     def samples(self) -> pd.DataFrame:
-        """A row per served sample, with whether it is `external`, `trains` and is `scored`."""
-        table = samples_table(self.served)
+        """A row for each of those, with whether it is `external`, `trains` and is `scored`."""
+        table = samples_table(self.with_extras)
         scored = table.index < sum(map(len, self.prepared.samples))
         replaced = table["participant"].isin(table["participant"][~scored]) & scored
         external = ~table["participant"].isin(self.cohort.labels)
@@ -133,16 +146,33 @@ class CohortDataModule(LightningDataModule):
     @cached_property
     def columns(self) -> dict[str, Rows]:
         """Every view's rows, in the order of `samples`."""
-        return view_columns(self.served, self.categories)
+        return view_columns(self.with_extras, self.categories, self.views)
 
-    @property
-    def views(self) -> dict[str, list[int]]:
-        """The shape of a sample in each view: what a model is built from."""
-        return view_shapes(self.columns)
+    @cached_property
+    def views(self) -> dict[str, View]:
+        """What a model is built from: the extractor's views, `demographics` and `metadata`."""
+        return self.with_extras.views | context_views(self.categories)
 
-    def shorten(self) -> None:
-        """Make only a few samples of each recording, for `debug=true`."""
-        self.extractor = self.extractor.brief()
+    def select(self, fold: Fold, columns: Mapping[str, Column]) -> Self:
+        """A copy that serves these columns of a fold. It shares the prepared samples."""
+        _ = self.samples, self.columns
+        chosen = copy(self)
+        chosen.fold, chosen._selected = fold, columns
+        return chosen
+
+    def with_people(self, cohort: Cohort, external: Cohort | None) -> Self:
+        """A copy for some of the people, or for more."""
+        if (cohort, external) == (self.cohort, self.external):
+            return self
+        other = self._unprepared_copy()
+        other.cohort, other.external = cohort, external
+        return other
+
+    def for_debug(self) -> Self:
+        """A copy that makes only a few samples of each recording, for `debug=true`."""
+        other = self._unprepared_copy()
+        other.extractor = self.extractor.for_debug()
+        return other
 
     def rows(self, split: str) -> pd.DataFrame:
         """The samples of one of the fold's splits, in the order in which they are scored."""
@@ -172,45 +202,58 @@ class CohortDataModule(LightningDataModule):
 
     def on_after_batch_transfer(self, batch: Any, dataloader_idx: int) -> Any:
         is_training = self.trainer is not None and self.trainer.training
-        return self.augment(batch) if self.augment and is_training else batch
+        if not (self.augment and is_training):
+            return batch
+        if isinstance(self.augment, Augment):
+            return self.augment(batch, self.views)
+        return self.augment(batch)
+
+    def _unprepared_copy(self) -> Self:
+        other = copy(self)
+        for name in list(vars(other)):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                delattr(other, name)
+        return other
 
     def _loader(self, rows: pd.DataFrame, *, shuffle: bool) -> Loader:
-        model = self.trainer.lightning_module if self.trainer else None
-        reads = getattr(model, "reads", self.columns)
+        is_selected = self._selected is not None
         columns: dict[str, Column] = dict(
-            self.stand_ins.get(view, (view, self.columns[view])) for view in reads
+            self.columns if self._selected is None else self._selected
         )
         on_gpu = any(isinstance(column, Tensor) and column.is_cuda for column in columns.values())
+        to_gpu = self.trainer is not None and self.trainer.strategy.root_device.type == "cuda"
         weights = balanced_weights(rows) if self.balance else pd.Series(1.0, rows.index)
         weights = weights.reindex(self.samples.index, fill_value=0)
         columns["weight"] = torch.tensor(weights.to_numpy(np.float32))
         columns["label"] = torch.tensor(self.samples["label"].to_numpy(np.int64))
         columns["participant"] = torch.tensor(self.samples["participant"].factorize()[0])
         return DataLoader(
-            Columns(columns),
+            Columns(columns) if is_selected else LazyColumns(columns),
             batch_size=None,
+            collate_fn=_as_it_is,
             sampler=EvenBatches(
                 torch.tensor(rows.index.to_numpy()), self.batch_size, shuffle=shuffle
             ),
             num_workers=0 if on_gpu else self.num_workers,
-            pin_memory=not on_gpu and model is not None and model.device.type == "cuda",
+            pin_memory=is_selected and to_gpu and not on_gpu,
         )
 
 
-def view_columns(prepared: Prepared, categories: Mapping[str, list[str]]) -> dict[str, Rows]:
-    """The views of prepared recordings, with `demographics` and `metadata`."""
-    context = context_views(recordings_table(prepared), categories)
-    arrays = {
-        view: [samples.arrays[view] for samples in prepared.samples] for view in prepared.views
-    }
+def _as_it_is(batch: Any) -> Any:
+    return batch
+
+
+def view_columns(
+    prepared: Prepared, categories: Categories, names: Iterable[str]
+) -> dict[str, Rows]:
+    """The rows of the named views, which may include `demographics` and `metadata`."""
+    context = context_arrays(recordings_table(prepared), categories)
     return {
-        view: Rows(parts) for view, parts in (arrays | {v: [a] for v, a in context.items()}).items()
+        name: Rows(
+            [context[name]] if name in context else [s.arrays[name] for s in prepared.samples]
+        )
+        for name in names
     }
-
-
-def view_shapes(columns: Mapping[str, Rows]) -> dict[str, list[int]]:
-    """The shape of a sample in each column."""
-    return {view: list(column.arrays[0].shape[1:]) for view, column in columns.items()}
 
 
 def balanced_weights(rows: pd.DataFrame) -> pd.Series:
