@@ -11,7 +11,7 @@ import submitit
 import torch
 
 from tests.cli import slurm
-from tests.commands import CAN_ISOLATE, CLIPS, PROGRAM, QUICK, only_run, runs
+from tests.commands import CLIPS, PROGRAM, QUICK, only_run, runs
 
 ON_SLURM = f"{CLIPS} hydra/launcher=submitit_slurm"
 
@@ -63,7 +63,7 @@ def test_slurm_jobs_ask_for_one_gpu_and_to_be_requeued(cli, signers, cluster):
         assert wanted in slurm.scripts()[0]
 
 
-@pytest.mark.skipif(not CAN_ISOLATE, reason="no network namespaces")
+@pytest.mark.needs("namespaces")
 def test_runs_train_on_the_second_node_of_a_ray_cluster(tmp_path, signers, cache):
     """The head has no cores, and the other node starts in another folder."""
     ray = f"{Path(sys.executable).with_name('ray')} start --node-ip-address=127.0.0.1"

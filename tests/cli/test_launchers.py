@@ -7,15 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.commands import (
-    CAN_ISOLATE,
-    CLIPS,
-    QUICK,
-    TINY_FACES,
-    all_predictions,
-    in_new_process,
-    runs,
-)
+from tests.commands import CLIPS, QUICK, TINY_FACES, all_predictions, in_new_process, runs
 
 SWEEP = (
     f"train -m {QUICK} {TINY_FACES} model.backbone=resnet18.a1_in1k model.streams=[flow_x] "
@@ -23,7 +15,7 @@ SWEEP = (
 )
 
 
-@pytest.mark.skipif(not CAN_ISOLATE, reason="no network namespaces")
+@pytest.mark.needs("namespaces")
 @pytest.mark.parametrize(
     ("module", "launcher"),
     [
@@ -74,7 +66,7 @@ def test_local_jobs_get_a_gpu_each_divide_the_cores_and_leave_a_bad_gpu(cli, sig
     assert [(run.info.status, run.info.devices) for run in runs()] == [("done", ["cpu"])] * 4
 
 
-@pytest.mark.skipif(not CAN_ISOLATE, reason="no network namespaces")
+@pytest.mark.needs("namespaces")
 def test_with_the_models_fetched_nothing_needs_or_tries_the_network(cli, faces, tmp_path):
     cli("fetch backbones=[resnet18] output=models")
     home = {name: str(tmp_path / "home") for name in ("HOME", "XDG_CACHE_HOME", "HF_HOME")}
