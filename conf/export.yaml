@@ -2,5 +2,6 @@
 # model card. It has no ids or paths.
 #
 #   dementia-lightning export run=runs/grid output=bundle
-run: ???               # a run, or a sweep for its best run
+run: ???               # a run, or a sweep for its best model
 output: bundle
+allow_changed_code: false  # go on if the run's code has been edited since it was trained

@@ -5,7 +5,7 @@ defaults:
   - cached
   - _self_
 
-run: ???               # a run, a sweep for its best run, or a bundle
+run: ???               # a run, a sweep for its best model, or a bundle
 input: ???             # a recording, a folder of them, or a manifest without labels
 output: scores
 subject: null          # left, right or x,y, when several people are in view
@@ -15,6 +15,8 @@ end: null
 fps: null              # of keypoints that carry no time
 min_usable: null       # no score where less was usable: 0.5 of a face video, 0.2 of signing
 explain: true          # write the page of what drove the scores; it shows faces
+device: auto           # or cpu, cuda, cuda:N
+allow_changed_code: false  # go on if the run's code has been edited since it was trained
 data:                  # for a manifest
   root: null
   columns: {}

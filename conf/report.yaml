@@ -1,4 +1,4 @@
 # Write a sweep's leaderboard, comparison and report again, from its run folders.
 #
 #   dementia-lightning report output=runs/grid
-output: runs/sweep     # the sweep's folder
+output: runs/sweep     # a sweep, a folder of sweeps, or a list such as [runs/a,runs/b]

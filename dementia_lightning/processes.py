@@ -1,13 +1,11 @@
 """Helper processes for work that holds the GIL. None outlives the program that started it."""
 
-import multiprocessing
 import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import contextmanager, suppress
 from functools import cache
 from typing import TypeVar
 
@@ -49,38 +47,6 @@ def _workers() -> ProcessPoolExecutor:
         initargs=(os.getpid(),),
         env={"OMP_NUM_THREADS": "1"},
     )
-
-
-@contextmanager
-def head_start(fill_cache: Callable[[], object]) -> Iterator[Callable[[], None]]:
-    """Begin cached work in a forked process, while the block holds the GIL with imports.
-
-    No library may have started its threads yet, as a fork has none of them. The block gets a
-    function that waits for the work and raises its `UserError`, and must then ask for the same
-    work: it finds it in the cache, or meets any other error itself.
-    """
-    parent, (received, refusal) = os.getpid(), multiprocessing.Pipe(duplex=False)
-
-    def work() -> None:
-        _serve(parent)
-        with suppress(Exception):
-            try:
-                fill_cache()
-            except UserError as error:
-                refusal.send(str(error))
-
-    def wait() -> None:
-        helper.join()
-        if received.poll():
-            raise UserError(received.recv())
-
-    helper = multiprocessing.get_context("fork").Process(target=work, daemon=True)
-    helper.start()
-    try:
-        yield wait
-    finally:
-        helper.kill()
-        helper.join()
 
 
 def _serve(parent: int) -> None:

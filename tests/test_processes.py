@@ -16,48 +16,6 @@ from dementia_lightning.files import checksum
 from dementia_lightning.parallel import thread_map
 from dementia_lightning.processes import off_the_gil
 
-# A fork is safe only in a new process.
-HEAD_START = """
-import multiprocessing, os, sys, time
-from pathlib import Path
-from dementia_lightning.cache import Cache
-from dementia_lightning.errors import UserError
-from dementia_lightning.processes import head_start
-
-cache, begun, parent = Cache("cache"), Path("begun"), os.getpid()
-
-def fill(writer):
-    begun.touch()
-    in_helper = os.getpid() != parent
-    if in_helper and sys.argv[1] == "fails":
-        raise OSError("full")
-    if in_helper and sys.argv[1] == "refuses":
-        raise UserError("nobody is in view")
-    time.sleep(in_helper * (600 if sys.argv[1] == "abandoned" else 0.3))
-    return {"in_helper": in_helper}
-
-def work():
-    return cache.entry("digest", "kind", None, fill).facts["in_helper"]
-
-with head_start(work) as wait:
-    while not begun.exists():
-        time.sleep(0.01)
-    try:
-        sys.argv[1] == "abandoned" or wait()
-    except UserError as error:
-        print(error, end=": ")
-print(work(), multiprocessing.active_children())
-"""
-
-
-def test_a_head_start_is_used_and_one_that_fails_or_is_abandoned_is_made_again(tmp_path):
-    fates = {"finishes": True, "fails": False, "abandoned": False}
-    for fate, in_helper in {**fates, "refuses": "nobody is in view: False"}.items():
-        (tmp_path / fate).mkdir()
-        command = [sys.executable, "-c", HEAD_START, fate]
-        done = subprocess.run(command, cwd=tmp_path / fate, capture_output=True, text=True)
-        assert (done.stdout, done.stderr) == (f"{in_helper} []\n", "")
-
 
 def test_only_a_pools_thread_hands_work_to_another_process_and_errors_come_back(tmp_path):
     def process(_):
@@ -80,14 +38,13 @@ def test_no_helper_outlives_a_killed_program():
     code = """
 import os, time
 from dementia_lightning.parallel import thread_map
-from dementia_lightning.processes import head_start, off_the_gil
+from dementia_lightning.processes import off_the_gil
 
 def kill(parent):
     os.kill(parent, 9)
     time.sleep(100)
 
-with head_start(lambda: time.sleep(100)):
-    list(thread_map(lambda parent: off_the_gil(kill, parent), [os.getpid()], threads=2))
+list(thread_map(lambda parent: off_the_gil(kill, parent), [os.getpid()], threads=2))
 """
     # This returns only once every process that has the output open has ended.
     assert (

@@ -39,8 +39,8 @@ class Best:
 
 
 @dataclass(frozen=True)
-class Baseline:
-    """A model that never sees the person move, beside the best one that does.
+class BaselineResult:
+    """How a baseline did, by itself and against the best model.
 
     Attributes:
         run: Its run's name.
@@ -59,7 +59,7 @@ class Baseline:
 
 @dataclass(frozen=True)
 class Comparison:
-    """The verdicts on runs that share cohort, folds and protocol.
+    """The verdicts on runs that share people, labels and folds.
 
     Attributes:
         best: The best configuration.
@@ -71,7 +71,7 @@ class Comparison:
     best: Best
     indistinguishable: list[str]
     effects: dict[str, list[Contrast]]
-    baselines: list[Baseline]
+    baselines: list[BaselineResult]
 
 
 def _best(rivals: Sequence[Candidate], optimistic: bool) -> Best:
@@ -97,12 +97,12 @@ def compare(
     winner, *others = ranked = by_auroc(models)
     best, seeds = _best(ranked, optimistic), seed_noise(models)
 
-    def against(baseline: Candidate) -> Baseline:
+    def against(baseline: Candidate) -> BaselineResult:
         optimism = best.auroc.value - best.corrected.value
         lead = difference([(winner, baseline)], seeds, 0.025, -optimism)
         alone = _best([baseline], optimistic)
         beaten = None if optimistic else lead.low > 0
-        return Baseline(baseline.name, alone.auroc, lead, alone.beats_chance, beaten)
+        return BaselineResult(baseline.name, alone.auroc, lead, alone.beats_chance, beaten)
 
     # The truly best run is wrongly dropped only if one of the others seems to beat it (Gupta).
     tail = 0.05 / max(len(others), 1)

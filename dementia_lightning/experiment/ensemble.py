@@ -22,10 +22,10 @@ _MOST_MODELS_EXPLAINED = 5
 
 
 class Ensemble:
-    """Every fold's model, on a GPU if there is one."""
+    """Every fold's model, on one device."""
 
-    def __init__(self, run: Run) -> None:
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    def __init__(self, run: Run, device: torch.device) -> None:
+        self.device = device
         self.models = [load_model(path).to(self.device) for path in run.checkpoints()]
         self.reads = self.models[0].reads
         self._categories = run.info.preprocessing["categories"]
@@ -55,11 +55,11 @@ class Ensemble:
         return torch.cat(rows).numpy()
 
     def evidence(
-        self, columns: Columns, sample: int, *, positive: bool
+        self, columns: Columns, sample: int, folds: list[int], *, positive: bool
     ) -> dict[str, tuple[NDArray[Any], NDArray[np.float32]]]:
         """One sample's image views, each with its Grad-CAM for a class, on one scale up to 1."""
         batch = self._batch(columns, torch.tensor([sample]))
-        maps = [grad_cam(model, batch) for model in self.models[:_MOST_MODELS_EXPLAINED]]
+        maps = [grad_cam(self.models[fold], batch) for fold in folds[:_MOST_MODELS_EXPLAINED]]
         sign = 1 if positive else -1
         total = {view: (sign * np.sum([m[view] for m in maps], 0)).clip(min=0) for view in maps[0]}
         peak = max([1e-12, *(heat.max() for heat in total.values())])

@@ -1,54 +1,36 @@
 """Scoring new recordings with a run's fold models."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dementia_lightning import DISCLAIMER
 from dementia_lightning.cache import Cache
 from dementia_lightning.cohort.inputs import read_input
-from dementia_lightning.cohort.records import Recording, Source
+from dementia_lightning.cohort.records import Recording
+from dementia_lightning.data.batches import Columns
 from dementia_lightning.errors import UserError, require_number
 from dementia_lightning.evaluation.votes import decide
-from dementia_lightning.experiment.preprocessing import extractor_of, unmeasured
+from dementia_lightning.experiment.devices import choose_device, device_name
+from dementia_lightning.experiment.doubts import Doubts
+from dementia_lightning.experiment.ensemble import Ensemble
+from dementia_lightning.experiment.members import Folds
+from dementia_lightning.experiment.preprocessing import extractor_of
+from dementia_lightning.experiment.provenance import Provenance, check_code
 from dementia_lightning.features.preparation import Prepared, attempt_each
-from dementia_lightning.features.samples import Extractor, Samples
+from dementia_lightning.features.samples import Samples
 from dementia_lightning.features.tables import measures_table, samples_table
-from dementia_lightning.files import write_csv, write_text
 from dementia_lightning.parallel import cores
 from dementia_lightning.pretrained import models_from
-from dementia_lightning.processes import head_start
+from dementia_lightning.reporting.choice import find_run
 from dementia_lightning.reporting.pictures import Picture, heated, view_picture
 from dementia_lightning.reporting.prediction_page import MOST_EXPLAINED, prediction_page
-from dementia_lightning.reporting.wording import listed
-from dementia_lightning.runs.folder import Run, check_output
-from dementia_lightning.runs.sweep import find_run
-
-if TYPE_CHECKING:
-    from dementia_lightning.data.batches import Columns
-    from dementia_lightning.experiment.ensemble import Ensemble
-
-OK = "ok"
-_COLUMNS = ["recording", "participant", "score", "decision", "status", "usable", "samples"]
-
-
-@dataclass(frozen=True)
-class Predictions:
-    """What `predict` found.
-
-    Attributes:
-        recordings: A row per recording: `score` (the mean of the fold models), `decision`,
-            `usable`, and `status`, which is `ok` or the reason why there is no score.
-        samples: The scores over time, with each fold model's own as `fold_K`.
-    """
-
-    recordings: pd.DataFrame
-    samples: pd.DataFrame
+from dementia_lightning.reporting.predictions import OK, Predictions, check_prediction_files
+from dementia_lightning.runs.folder import RunInfo
 
 
 def predict(
@@ -61,13 +43,14 @@ def predict(
     root: str | Path | None = None,
     columns: Mapping[str, str | None] | None = None,
     cache: Cache | None = None,
-    fork: bool = False,
+    device: str = "auto",
+    allow_changed_code: bool = False,
     **options: Any,
 ) -> Predictions:
     """Score recordings, preprocessed as the run's cohort was. Not a medical device.
 
     Args:
-        run: A run, a sweep (its best run) or a bundle.
+        run: A run, a sweep (its best model) or a bundle.
         input: A recording, a folder of them, or a manifest, which needs no labels.
         output: A folder for `predictions.csv`, `samples.csv` and `predictions.html`.
         min_usable: There is no score where a smaller share of the recording was usable: by
@@ -76,132 +59,107 @@ def predict(
         root: Where a manifest's paths start.
         columns: A manifest's own headers.
         cache: The user's cache by default.
-        fork: Whether a forked process starts preparing while torch is imported, which saves
-            seconds. That is safe only in a program that has done no other work yet.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        allow_changed_code: Whether to go on if the run's code has been edited since training.
         **options: `subject`, `mirrored`, `start`, `end` and `fps`, as in a manifest.
     """
-    found, cache = find_run(run), cache or Cache()
-    if output is not None:
-        headers = {
-            "predictions.csv": ",".join(_COLUMNS),
-            "samples.csv": "participant,recording,sample,time",
-        }
-        check_output(Path(output).expanduser(), headers, Path(input).expanduser())
-    recordings = read_input(Path(input).expanduser(), options, root, columns)
-    extractor = extractor_of(found.info.preprocessing)
+    found, cache, source = find_run(run), cache or Cache(), Path(input).expanduser()
+    folder = None if output is None else Path(output).expanduser()
+    if folder:
+        check_prediction_files(folder, source)
+    info, chosen = found.info, choose_device(device)
+    changed = check_code(found, allow_changed=allow_changed_code)
+    provenance, recordings = Provenance.of(found), read_input(source, options, root, columns)
+    extractor = extractor_of(info.preprocessing)
     min_usable = extractor.min_usable if min_usable is None else min_usable
     require_number("min_usable", min_usable, 0, 1)
+
     bundled = found.path / "models"
     with models_from(bundled) if bundled.is_dir() else nullcontext():
-        ensemble, made = _load_and_prepare(found, extractor, recordings, cache, fork=fork)
-    doubt = partial(_doubt, found.info.preprocessing, ensemble.reads, min_usable)
-    table = pd.DataFrame(
-        [_row(*pair, doubt) for pair in zip(recordings, made, strict=True)],
-        columns=_COLUMNS,
-    ).astype({"decision": object, "samples": "Int64"})
-    good = table.index[table["status"] == OK]
-    prepared = Prepared(extractor, [recordings[i] for i in good], [made[i] for i in good])
+        ensemble = Ensemble(found, chosen)
+        made = attempt_each(extractor.samples, recordings, cache, "Preparing")
+        left_out = provenance.members.recognise(
+            recordings, made, lambda whole: extractor.samples(whole, cache, cores())
+        )
+        doubts = Doubts(
+            extractor, info.preprocessing, provenance.ranges, ensemble.reads, min_usable
+        )
+        table = pd.DataFrame(
+            _row(*each, doubts) for each in zip(recordings, made, left_out, strict=True)
+        ).astype({"decision": object, "samples": "Int64", "fold_models": "Int64"})
+        good = table.index[table["status"] == OK]
+        prepared = Prepared(extractor, [recordings[i] for i in good], [made[i] for i in good])
+        views = ensemble.batches(prepared) if len(good) else None
 
-    samples, measures, views = samples_table(prepared).drop(columns="label"), None, None
-    if len(good):
-        views = ensemble.batches(prepared)
-        scores, measures = ensemble.scores(views, len(samples)), measures_table(prepared)
-        folds = {f"fold_{fold}": column for fold, column in enumerate(scores.T)}
-        samples = samples.assign(score=scores.mean(axis=1), **folds)
+    samples = samples_table(prepared).drop(columns="label")
+    if views:
+        scores = ensemble.scores(views, len(samples))
+        samples = _with_scores(samples, scores, prepared, [left_out[i] for i in good])
         for row, (_, own) in zip(good, samples.groupby("recording", sort=False), strict=True):
-            is_positive = decide(own["score"].to_numpy(), found.info.decision)
-            table.loc[row, ["score", "decision"]] = (
+            table.loc[row, ["score", "decision", "fold_models"]] = (
                 own["score"].mean(),
-                found.info.labels[is_positive],
+                info.labels[decide(own["score"].to_numpy(), info.decision)],
+                len(_folds_used(own)),
             )
-    predictions = Predictions(table.assign(note=caveat(found)), samples)
-
-    if output is not None:
-        folder = Path(output).expanduser()
-        write_csv(folder / "predictions.csv", predictions.recordings)
-        write_csv(folder / "samples.csv", samples)
-        (folder / "predictions.html").unlink(missing_ok=True)
-        if explain:
-            pictures = _evidence(ensemble, views, predictions, found) if views is not None else {}
-            page = prediction_page(found.info, predictions.recordings, samples, measures, pictures)
-            write_text(folder / "predictions.html", page)
+    unrecognised = False if provenance.members.knows_recordings else None
+    notes = [DISCLAIMER, *["The model was trained on synthetic data."] * info.synthetic]
+    predictions = Predictions.of(
+        table.assign(in_cohort=[unrecognised if f is None else True for f in left_out]),
+        samples,
+        provenance.verdict,
+        " ".join([*notes, *provenance.unknowns(), *changed]),
+        device_name(chosen) if chosen.type == "cpu" else f"{chosen} ({device_name(chosen)})",
+    )
+    if folder and explain:
+        pictures = _evidence(ensemble, views, predictions, info) if views else {}
+        measures = measures_table(prepared) if views else None
+        predictions.write(folder, prediction_page(info, predictions, measures, pictures))
+    elif folder:
+        predictions.write(folder, None)
     cache.trim()
     return predictions
 
 
-def caveat(run: Run) -> str:
-    """The line that goes with every prediction."""
-    return DISCLAIMER + " The model was trained on synthetic data." * run.info.synthetic
-
-
-def _load_and_prepare(
-    run: Run, extractor: Extractor, recordings: Sequence[Recording], cache: Cache, *, fork: bool
-) -> tuple["Ensemble", list[Samples | UserError]]:
-    first = recordings[0].source
-    begin = partial(extractor.samples, first, cache, cores())
-    with head_start(begin) if fork else nullcontext(lambda: None) as wait:
-        from dementia_lightning.experiment.ensemble import Ensemble
-
-        def samples(source: Source, cache: Cache, threads: int) -> Samples:
-            if source is first:
-                wait()
-            return extractor.samples(source, cache, threads)
-
-        return Ensemble(run), attempt_each(samples, recordings, cache, "Preparing")
-
-
 def _row(
-    recording: Recording, made: Samples | UserError, doubt: Callable[..., str | None]
+    recording: Recording, made: Samples | UserError, left_out: Folds | None, doubts: Doubts
 ) -> dict[str, Any]:
-    row = {"recording": recording.name, "participant": recording.participant}
+    row = {"recording": recording.name, "participant": recording.participant, "score": np.nan}
+    row |= dict.fromkeys(["decision", "usable", "samples", "fold_models"], np.nan)
     if isinstance(made, UserError):
         return row | {"status": str(made)}
-    status = doubt(recording, made) or OK
+    status = doubts.about(recording, made, left_out) or OK
     return row | {"status": status, "usable": made.summary.usable, "samples": len(made)}
 
 
-def _doubt(
-    preprocessing: Mapping[str, Any],
-    reads: Sequence[str],
-    min_usable: float,
-    recording: Recording,
-    made: Samples,
-) -> str | None:
-    """Why a recording is too unlike the cohort's to be scored, if it is."""
-    known = {*made.arrays, "metadata", *["demographics"] * bool(recording.age or recording.sex)}
-    if lacking := [view for view in reads if view not in known]:
-        return f'the model reads the view "{lacking[0]}", which this recording cannot give.'
-    if (usable := made.summary.usable) < min_usable:
-        return (
-            f"the participant could be measured in only {usable:.0%} of it, and min_usable is "
-            f"{min_usable:.0%}. Set `start` and `end` to the part that shows them."
-        )
-    needed = preprocessing["seconds_needed"]
-    if (seconds := made.summary.footage.seconds or needed) < needed:
-        return f"it lasts {seconds:g} s, and this model needs at least {needed:g} s."
-    lacking = [name for name in unmeasured(made) if name in preprocessing["always_measured"]]
-    if lacking and "measures" in reads:
-        return (
-            f"it lacks {listed(lacking)}, which the model reads and every training recording had."
-        )
-    return None
+def _with_scores(
+    samples: pd.DataFrame, scores: Any, prepared: Prepared, left_out: Sequence[Folds | None]
+) -> pd.DataFrame:
+    """The samples with `(samples, models)` scores, less those of models that know the person."""
+    folds = range(scores.shape[1])
+    by_recording = [[own is None or fold in own for fold in folds] for own in left_out]
+    is_fair = np.repeat(by_recording, [len(each) for each in prepared.samples], axis=0)
+    columns = {f"fold_{k}": np.where(is_fair[:, k], scores[:, k], np.nan) for k in folds}
+    return samples.join(pd.DataFrame({"score": scores.mean(axis=1, where=is_fair), **columns}))
+
+
+def _folds_used(samples: pd.DataFrame) -> list[int]:
+    """The fold models that scored one recording's samples."""
+    return [int(k) for k in np.flatnonzero(samples.filter(like="fold_").notna().any())]
 
 
 def _evidence(
-    ensemble: "Ensemble", views: "Columns", predictions: Predictions, run: Run
+    ensemble: Ensemble, views: Columns, predictions: Predictions, info: RunInfo
 ) -> dict[str, list[Picture]]:
     """For each recording, Grad-CAM on the sample that speaks most for its decision."""
     pictures = {}
     scored = predictions.recordings.query("status == @OK").head(MOST_EXPLAINED)
     for name, decision in zip(scored["recording"], scored["decision"], strict=True):
         own = predictions.samples[predictions.samples["recording"] == name]
-        positive = decision == run.info.labels[1]
+        positive = decision == info.labels[1]
         sample = int(own["score"].idxmax() if positive else own["score"].idxmin())
+        evidence = ensemble.evidence(views, sample, _folds_used(own), positive=positive)
         pictures[name] = [
-            Picture(
-                f"{view} at {own['time'][sample]:.0f} s",
-                heated(view_picture(image), heat),
-            )
-            for view, (image, heat) in ensemble.evidence(views, sample, positive=positive).items()
+            Picture(f"{view} at {own['time'][sample]:.0f} s", heated(view_picture(image), heat))
+            for view, (image, heat) in evidence.items()
         ]
     return pictures

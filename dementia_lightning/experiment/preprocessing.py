@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError
 from dementia_lightning.features.samples import Extractor, Samples
 from dementia_lightning.features.tables import measures_table
+from dementia_lightning.files import fingerprint
 from dementia_lightning.naming import class_named, name_of
 
 if TYPE_CHECKING:
@@ -29,7 +31,19 @@ def describe(data: "CohortDataModule") -> dict[str, Any]:
         "quartiles": _quartiles(data),
         "always_measured": [name for name in everyone[0].summary.measures if name not in unseen],
         "seconds_needed": extractor.seconds_needed(min(lengths, default=0.0)),
+        "parts": [_part(recording.source, made) for recording, made in data.prepared.pairs()],
     }
+
+
+def content_hash(digest: str) -> str:
+    """A file's digest hashed again, so that it cannot help to guess the ids behind a run's name."""
+    return fingerprint(["content", digest])
+
+
+def _part(source: Source, samples: Samples) -> dict[str, Any]:
+    """Which file a recording is, and which part of it."""
+    given = {name: getattr(source, name) for name in ("start", "end", "subject")}
+    return {"content": content_hash(samples.digest), **{k: v for k, v in given.items() if v}}
 
 
 def unmeasured(samples: Samples) -> list[str]:

@@ -1,5 +1,6 @@
 """A face video as Lee et al.'s segments: one RGB frame and nine flow fields each."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -34,6 +35,7 @@ class FaceSegments(Extractor):
     """
 
     kind: ClassVar[str] = "segments"
+    ceilings: ClassVar[Mapping[str, float]] = {"still_share": 0.99}
 
     segments: int = 100
     image_size: int = 224

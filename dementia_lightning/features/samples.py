@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self
 
+import pandas as pd
 from numpy.typing import NDArray
 
 from dementia_lightning.cache import Cache, EntryWriter
@@ -84,11 +85,13 @@ class Extractor(ABC):
         kind: A word for its cache entries.
         version: Raised whenever the same settings start to give other samples.
         min_usable: The share of a new recording that must be usable for it to get a score.
+        ceilings: Values of some `checked_measures` that a moving person does not reach.
     """
 
     kind: ClassVar[str] = "samples"
     version: ClassVar[int] = 1
     min_usable: ClassVar[float] = 0.5
+    ceilings: ClassVar[Mapping[str, float]] = {}
 
     @abstractmethod
     def extract(self, source: Source, writer: EntryWriter, cache: Cache, threads: int) -> Summary:
@@ -125,6 +128,10 @@ class Extractor(ABC):
     def seconds_needed(self, shortest: float) -> float:
         """The length under which a new recording gets no score, given the cohort's shortest."""
         return 0.0
+
+    def checked_measures(self, means: pd.DataFrame) -> pd.DataFrame:
+        """From recordings' mean measures, what must be near the cohort's for a score."""
+        return means
 
     def bytes_per_sample(self) -> int:
         """Roughly what a sample takes in the cache."""

@@ -1,11 +1,12 @@
 """A signer's recording as clips (Liang et al.)."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from dementia_lightning.cache import Cache, EntryWriter
@@ -16,6 +17,7 @@ from dementia_lightning.features.samples import Extractor, Footage, Summary, rea
 from dementia_lightning.features.signing_measures import (
     ELBOW_BINS,
     MEASURES,
+    checked_measures,
     elbow_histogram,
     measures,
 )
@@ -64,6 +66,7 @@ class SigningClips(Extractor):
     kind: ClassVar[str] = "clips"
     version: ClassVar[int] = 2 + READER_VERSION + POSE_VERSION
     min_usable: ClassVar[float] = 2 * MIN_SEEN
+    ceilings: ClassVar[Mapping[str, float]] = {"pause_share": 0.99, "wrist_jitter": 4.0}
 
     clip_seconds: float = 240
     coordinates: str = "body"
@@ -126,6 +129,9 @@ class SigningClips(Extractor):
 
     def seconds_needed(self, shortest: float) -> float:
         return min(shortest, self.time_axis or self.clip_seconds) / 2
+
+    def checked_measures(self, means: pd.DataFrame) -> pd.DataFrame:
+        return checked_measures(means)
 
     def bytes_per_sample(self) -> int:
         return 3 * 3 * images.SIZE**2

@@ -1,6 +1,7 @@
 """The numbers that describe a signing clip. Lengths are in body sizes, and time is in seconds."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from dementia_lightning.features.signing_motion import RATE, SIDES, Motion, Signal
@@ -40,6 +41,22 @@ def measures(motion: Motion) -> NDArray[np.float32]:
         values += [_span(x), _span(y), _mean(speeds[:, side]), _percentiles(speeds[:, side])[1]]
         values += _moments(motion.elbows[:, side])
     return np.array(values, np.float32)
+
+
+def checked_measures(means: pd.DataFrame) -> pd.DataFrame:
+    """Recordings' measures without those that slowness leaves unbounded, and `wrist_jitter`.
+
+    That is how many times a second the calmer wrist travels the width of its own space. It is
+    under 3 for people, and over 5 for random positions, however large or small those are.
+    """
+    means = means.reindex(columns=MEASURES)
+    crossings = {
+        side: means[f"{side}_speed"]
+        / np.hypot(means[f"{side}_space_width"], means[f"{side}_space_height"]).clip(lower=1e-6)
+        for side in SIDES
+    }
+    unbounded = means.filter(regex="pauses_per|pause_seconds|skewness|kurtosis")
+    return means.drop(columns=unbounded).assign(wrist_jitter=pd.DataFrame(crossings).min(axis=1))
 
 
 def elbow_histogram(motion: Motion) -> NDArray[np.float32]:

@@ -2,23 +2,43 @@
 
 from collections.abc import Sequence
 
-from dementia_lightning.evaluation.comparison import CHANCE_LEVEL, Baseline, Comparison
+from dementia_lightning.evaluation.comparison import CHANCE_LEVEL, BaselineResult, Best, Comparison
+from dementia_lightning.evaluation.intervals import Estimate
 from dementia_lightning.reporting.results import Group
-from dementia_lightning.reporting.wording import interval, listed, number
+from dementia_lightning.reporting.wording import counted, interval, listed, number
 
 WARNINGS = {
     "optimistic": "Optimistic: this protocol overstates results. Publish those of protocol=cv.",
     "synthetic": "Synthetic: the cohort is made up, so these results say nothing about patients.",
     "debug": "Debug: a trial on a few participants, which is never ranked.",
 }
+_SEARCHED = (
+    "Optimistic: a search chose these runs by their test scores, which the correction for picking "
+    "does not undo. Judge the winner with protocol=external."
+)
 _SEES = {"demographics": "age and sex", "metadata": "recording details"}
 
 
+def optimism(group: Group) -> str:
+    """Why an optimistic group is so."""
+    by_protocol = group.first.info.settings.get("protocol") in ("holdout", "clip_split")
+    reasons = [WARNINGS["optimistic"]] * (by_protocol or not group.searched)
+    return " ".join(reasons + [_SEARCHED] * group.searched)
+
+
+def warnings(group: Group) -> list[str]:
+    """What each of the group's marks means."""
+    return [optimism(group) if mark == "optimistic" else WARNINGS[mark] for mark in group.marks]
+
+
 def heading(group: Group) -> str:
-    """The group's protocol and cohort in a line."""
-    info = group.first.info
-    parts = [f"{key}={info.settings[key]}" for key in ("data", "protocol") if key in info.settings]
-    if group.first.info.status == "done":
+    """The group's data, protocol and cohort in a line."""
+    info, parts = group.first.info, []
+    current = [c for c in group.rows if not c.superseded] or group.rows
+    for key in ("data", "protocol"):
+        if values := sorted({str(c.settings[key]) for c in current if key in c.settings}):
+            parts.append(f"{key}={listed(values)}")
+    if info.status == "done":
         sizes = [f"{(group.people['label'] == n).sum()} {info.labels[n]}" for n in (1, 0)]
         parts.append(f"{len(group.people)} participants ({', '.join(sizes)})")
     return ", ".join(parts) + "".join(f" [{mark}]" for mark in group.marks)
@@ -30,14 +50,17 @@ def finding(group: Group) -> list[str]:
     if comparison is None:
         if not any(c.done for c in group.rows):
             return ["No run has finished, so there is no result."]
+        if all(c.superseded for c in group.rows if c.done):
+            return ["The finished runs are superseded: their recordings or code have changed."]
         if all(c.run.info.debug for c in group.rows if c.done):
             return ["Only debug runs have finished, and they are not ranked."]
         return ["No test fold holds both classes, so AUROC is undefined and nothing is ranked."]
     sentences = [
         _best(group, comparison),
-        _external(group),
-        _choices(comparison),
+        _external(group, comparison),
+        _choices(group, comparison),
         _baselines(group, comparison.baselines),
+        _superseded(group),
     ]
     return [sentence for sentence in sentences if sentence]
 
@@ -46,13 +69,9 @@ def _best(group: Group, comparison: Comparison) -> str:
     best = comparison.best
     title = group.title(group.named(best.run))
     score = " ".join([*group.marks, "participant AUROC"])
-    verdict = {
-        True: "which is better than chance",
-        False: "which is not shown to be better than chance",
-        None: "which says little about new people",
-    }[best.beats_chance]
-    if best.beats_chance is False and best.corrected.low > 0.5:
-        verdict += f" (permutation p = {best.p_chance:.3f}, and a claim needs {CHANCE_LEVEL})"
+    verdict = _against_chance(best, best.corrected)
+    if group.judged_externally:
+        verdict = "but the search inflates this cross-validated figure"
     corrected = interval(best.corrected, named=True)
     if best.rivals == 1:
         return f"The {score} of {title} is {corrected}, {verdict}."
@@ -63,14 +82,39 @@ def _best(group: Group, comparison: Comparison) -> str:
     )
 
 
-def _external(group: Group) -> str:
+def _against_chance(best: Best, auroc: Estimate | None) -> str:
+    if best.beats_chance is None:
+        return "which says little about new people"
+    if best.beats_chance:
+        return "which is better than chance"
+    verdict = "which is not shown to be better than chance"
+    if auroc and auroc.low > 0.5:
+        verdict += f" (permutation p = {best.p_chance:.3f}, and a claim needs {CHANCE_LEVEL})"
+    return verdict
+
+
+def _external(group: Group, comparison: Comparison) -> str:
     if not (group.external and group.best):
         return ""
-    score = interval(group.best.metric("auroc", split="external"), named=True)
-    return f"On the external participants, who took no part in choosing it, its AUROC is {score}."
+    auroc = group.best.metric("auroc", split="external")
+    sentence = (
+        "On the external participants, who took no part in choosing it, its AUROC is "
+        + interval(auroc, named=True)
+    )
+    if group.judged_externally:
+        sentence += f", {_against_chance(comparison.best, auroc)}. That is the figure to publish"
+    return f"{sentence}."
 
 
-def _choices(comparison: Comparison) -> str:
+def _superseded(group: Group) -> str:
+    count = sum(c.superseded for c in group.rows)
+    return (
+        f"The ranking leaves out {counted(count, 'superseded configuration')}, whose recordings or "
+        "code have since changed."
+    ) * bool(count)
+
+
+def _choices(group: Group, comparison: Comparison) -> str:
     others, tied = comparison.best.rivals - 1, len(comparison.indistinguishable)
     if not others:
         return ""
@@ -89,16 +133,18 @@ def _choices(comparison: Comparison) -> str:
     if real:
         return f"{ties}, and {listed(real)}."
     open_keys = [k for k, cs in comparison.effects.items() if any(c.real is None for c in cs)]
-    if open_keys and comparison.best.beats_chance is not None:
+    if open_keys and not (group.optimistic or group.searched):
         return f"{ties}; {listed(open_keys)} may matter, which seed=0,1,2 would test."
     return f"{ties}, and no swept key is shown to matter." if comparison.effects else f"{ties}."
 
 
-def _baselines(group: Group, baselines: Sequence[Baseline]) -> str:
-    def described(baseline: Baseline) -> str:
-        model = group.named(baseline.run).settings["model"]
+def _baselines(group: Group, baselines: Sequence[BaselineResult]) -> str:
+    def described(baseline: BaselineResult) -> str:
+        configuration = group.named(baseline.run)
+        model = configuration.settings["model"]
         sees = f"{_SEES[model]} alone, " if model in _SEES else ""
-        return f"the {model} baseline ({sees}AUROC {number(baseline.auroc.value)})"
+        auroc = number(baseline.auroc.value)
+        return f"the {group.title(configuration)} baseline ({sees}AUROC {auroc})"
 
     level = [b for b in baselines if b.lead.value <= 0]
     close = [b for b in baselines if b.lead.low <= 0]
@@ -112,10 +158,15 @@ def _baselines(group: Group, baselines: Sequence[Baseline]) -> str:
         clauses = [f"the best model {verb} {listed([*map(described, baselines)])}"]
     else:
         clauses = []
-    if group.confounds:
+    if clauses and group.judged_externally:
+        clauses[0] = f"on the external participants, {clauses[0]}"
+    if traits := [
+        trait if len(where) == len(group.inputs) else f"{trait} (with {listed(where)})"
+        for trait, where in group.confounds.items()
+    ]:
         clauses.append(
-            f"the classes differ in {listed(group.confounds)}, which a model may pick up "
-            "instead of the condition"
+            f"the classes differ in {listed(traits)}, which a model may pick up instead of the "
+            "condition"
         )
     sentence = "; ".join(clauses)
     return sentence and f"{sentence[0].upper()}{sentence[1:]}."

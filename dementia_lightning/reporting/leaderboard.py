@@ -10,9 +10,7 @@ import pandas as pd
 from dementia_lightning.evaluation.metrics import METRICS, as_plain
 from dementia_lightning.evaluation.votes import Level
 from dementia_lightning.reporting.results import Configuration, Group
-from dementia_lightning.reporting.wording import interval, number
-
-WIDTH = 100
+from dementia_lightning.reporting.wording import WIDTH, interval, number
 
 
 def flat_metrics(
@@ -46,6 +44,7 @@ def note(group: Group, configuration: Configuration) -> str:
         "tied": tied,
         "baseline": info.baseline,
         "debug": info.debug,
+        "superseded": configuration.superseded,
         configuration.status: configuration.status != "done",
     }
     return ", ".join(word for word, applies in words.items() if applies)
@@ -53,7 +52,7 @@ def note(group: Group, configuration: Configuration) -> str:
 
 def leaderboard(groups: Sequence[Group]) -> pd.DataFrame:
     """A row per configuration, ranked within each group."""
-    keys = list(dict.fromkeys(["model", *(key for group in groups for key in group.keys)]))
+    keys = list(dict.fromkeys(key for group in groups for key in group.columns))
 
     def row(place: int, group: Group, configuration: Configuration) -> dict[str, Any]:
         info = configuration.run.info
@@ -63,7 +62,7 @@ def leaderboard(groups: Sequence[Group]) -> pd.DataFrame:
         return {
             "run": configuration.run.name,
             "status": configuration.status,
-            **{key: info.settings.get(key) for key in keys},
+            **{key: group.settings[configuration].get(key) for key in keys},
             **flat_metrics(configuration),
             "seeds": len(configuration.done),
             "auroc_seed_sd": seed_spread(configuration),
@@ -71,7 +70,11 @@ def leaderboard(groups: Sequence[Group]) -> pd.DataFrame:
             "rank": rank(group, configuration),
             "note": note(group, configuration),
             "protocol": info.settings.get("protocol"),
-            **{k: getattr(info, k) for k in ("baseline", "optimistic", "synthetic", "debug")},
+            "baseline": info.baseline,
+            "optimistic": group.optimistic,
+            "synthetic": info.synthetic,
+            "debug": info.debug,
+            "superseded": configuration.superseded,
             **{f"external_{name}": value for name, value in external.items()},
         }
 

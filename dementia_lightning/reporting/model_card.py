@@ -1,41 +1,43 @@
 """What a bundle says of itself: its cohort, protocol, results and limits."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from dementia_lightning import DISCLAIMER
-from dementia_lightning.evaluation.intervals import Estimate
+from dementia_lightning.evaluation.metrics import from_plain
 from dementia_lightning.reporting.findings import WARNINGS
 from dementia_lightning.reporting.wording import counted, interval
-from dementia_lightning.runs.folder import Run, read_json
+from dementia_lightning.runs.folder import Run
 
 _LIMITS = """\
 - Scores assume that both classes are equally likely. They are not a person's risk.
 - It knows only people, cameras and tasks like this cohort's. Test it on your own first.
 - The results are those of single fold models, and `predict` uses their mean.
-- A recording of someone in the cohort gets an overconfident score: most fold models trained on it.
+- A recording of the cohort is recognised, and scored by the fold models that left its person out.
+  A new recording of that person is not, as a bundle has no ids: it gets an overconfident score.
+- A recording far outside the cohort's range, or with far less material, gets no score.
 - The weights were fitted to patients' recordings, and an SVM keeps some of its training vectors.
   Share the bundle as the cohort's consent allows."""
 
 
-def model_card(run: Run) -> str:
-    """The card, in Markdown, with no ids or paths."""
+def model_card(run: Run, remarks: Sequence[str]) -> str:
+    """The card, in Markdown, with no ids or paths. `remarks` go at the top, in bold."""
     info = run.info
-    marks = [mark for mark in ("synthetic", "optimistic") if getattr(info, mark)]
     settings = [[key, value] for key, value in info.settings.items()]
     return "\n\n".join(
         [
             f'# Model card: {_text(info.settings["model"])} for "{_text(info.labels[1])}"',
             DISCLAIMER,
-            *(f"**{WARNINGS[mark]}**" for mark in marks),
+            *[f"**{WARNINGS['synthetic']}**"] * info.synthetic,
+            *(f"**{_text(remark)}**" for remark in remarks),
             "```\ndementia-lightning predict run=THIS_FOLDER input=RECORDING output=scores\n```",
             "## Cohort",
             _cohort(run),
             "## Results",
             f"By participant under `protocol={info.settings['protocol']}`, with 95% intervals, "
-            f"from {counted(info.fits, 'fold model')}.",
+            f"from {counted(info.fits, 'fold model')}. No figure in this table is corrected.",
             _results(run.metrics),
-            _selection(run),
             "## Limits",
             _LIMITS,
             "## Settings and protocol",
@@ -74,25 +76,11 @@ def _cohort(run: Run) -> str:
 def _results(metrics: dict[str, Any]) -> str:
     splits = {"test": metrics} | {s: metrics[s] for s in metrics if s in ("external", "heldout")}
     names = [name for name, cell in metrics["participant"].items() if isinstance(cell, dict)]
-    rows = [[name, *(_interval(s["participant"][name]) for s in splits.values())] for name in names]
+    rows = [
+        [name, *(interval(from_plain(s["participant"][name])) for s in splits.values())]
+        for name in names
+    ]
     return _table(["metric", *splits], rows)
-
-
-def _selection(run: Run) -> str:
-    comparison = run.path.parent / "comparison.json"
-    best = read_json(comparison)["best"] if comparison.is_file() else None
-    if not best or best["run"] != run.name or best["rivals"] == 1:
-        return "If this run was picked from several, picking it has inflated its test figures."
-    return (
-        f"It was picked as the best of {best['rivals']} configurations, which inflates its test "
-        f"figures. Corrected for that, its AUROC is {_interval(best['corrected'])}."
-    )
-
-
-def _interval(cell: dict[str, Any]) -> str:
-    return interval(
-        None if cell["value"] is None else Estimate(cell["value"], cell["low"], cell["high"])
-    )
 
 
 def _table(header: list[str], rows: list[list[Any]]) -> str:

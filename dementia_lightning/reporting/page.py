@@ -5,9 +5,11 @@ A template extends `templates/base.html`. Text is escaped wherever it is written
 
 import base64
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
@@ -119,6 +121,20 @@ def data_url(content: str | bytes, media_type: str) -> str:
     """A file or picture as an address, so that the page needs no other file."""
     encoded = base64.b64encode(content.encode() if isinstance(content, str) else content)
     return f"data:{media_type};base64,{encoded.decode()}"
+
+
+def starts_like(file: Path, pattern: str) -> bool:
+    """Whether it is a file whose first few kilobytes match a regular expression."""
+    if not file.is_file():
+        return False
+    with file.open("rb") as opened:
+        return bool(re.match(pattern.encode(), opened.read(16_384)))
+
+
+def is_our_page(file: Path, title: str) -> bool:
+    """Whether `render` wrote the file, under this title."""
+    head = f'<link rel="icon" href="data:,">\n<title>{title}</title>'
+    return starts_like(file, f"(?s).*{re.escape(head)}")
 
 
 @cache

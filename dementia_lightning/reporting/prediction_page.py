@@ -7,6 +7,7 @@ import pandas as pd
 from dementia_lightning.reporting import plots
 from dementia_lightning.reporting.page import Figure, Section, Table
 from dementia_lightning.reporting.pictures import Picture, Sheet, sheets_page
+from dementia_lightning.reporting.predictions import TITLE, Predictions
 from dementia_lightning.runs.folder import RunInfo
 
 MOST_EXPLAINED = 50
@@ -14,17 +15,17 @@ MOST_EXPLAINED = 50
 
 def prediction_page(
     info: RunInfo,
-    recordings: pd.DataFrame,
-    samples: pd.DataFrame,
+    predictions: Predictions,
     measures: pd.DataFrame | None,
     evidence: Mapping[str, Sequence[Picture]],
 ) -> str:
     """All the results, then a sheet for each recording that `evidence` names."""
+    samples = predictions.samples
     rule = "most of its samples score" if info.decision == "vote" else "its score is"
     summary: list[str | Table] = [
         f'A recording is called "{info.labels[1]}" when {rule} over 0.5. Scores assume that both '
         "classes are equally likely, so they are not a person's risk.",
-        Table.of("Predictions", recordings.drop(columns="note")),
+        Table.of("Predictions", predictions.results),
     ]
     if len(evidence) == MOST_EXPLAINED:
         summary.append(f"Only the first {MOST_EXPLAINED} scored recordings are explained below.")
@@ -39,12 +40,12 @@ def prediction_page(
                 "most. It shows where the model looks, not what is wrong with a person."
             )
         sheets.append(Sheet(Section(name, parts), pictures))
-    return sheets_page("Predictions", [recordings["note"].iloc[0]], sheets)
+    return sheets_page(TITLE, predictions.remarks(), sheets)
 
 
 def _over_time(samples: pd.DataFrame) -> Figure:
     times = samples["time"].tolist()
-    folds = samples.filter(like="fold_").items()
+    folds = samples.filter(like="fold_").dropna(axis=1).items()
     traces = [plots.line(times, scores.tolist(), name, plots.GREY) for name, scores in folds]
     mean = plots.line(times, samples["score"].tolist(), "mean", plots.BLUE, mode="lines+markers")
     layout = plots.axes("seconds", "score")

@@ -1,12 +1,14 @@
 """`report.html`: a chapter per group of comparable runs."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
-from dementia_lightning.reporting.findings import WARNINGS, finding, heading
+from dementia_lightning.reporting.findings import finding, heading, warnings
 from dementia_lightning.reporting.page import Section, render
 from dementia_lightning.reporting.results import Group
 from dementia_lightning.reporting.sections import best, cohort, methods, paper, ranking
+
+TITLE = "Sweep report"
 
 
 @dataclass(frozen=True)
@@ -29,19 +31,25 @@ def chapter(group: Group) -> Chapter:
             paper.paper_tables(group, group.best),
             ranking.ablations(group, group.comparison),
             best.performance(group, group.best),
-            cohort.cohort(group),
-            cohort.measures(group),
+            *_for_each_input(group, cohort.cohort),
+            *_for_each_input(group, cohort.measures),
             methods.methods(group, group.best, group.comparison),
         ]
     return Chapter(
         heading(group),
         " ".join(finding(group)),
         group.marks,
-        [WARNINGS[mark] for mark in group.marks],
+        warnings(group),
         [section for section in sections if section.parts],
     )
 
 
+def _for_each_input(group: Group, section: Callable[[Group], Section]) -> list[Section]:
+    """A section for each set of recordings and way of reading them, with that in its title."""
+    made = {label: section(part) for label, part in group.inputs.items()}
+    return [replace(s, title=f"{s.title}: {label}") if label else s for label, s in made.items()]
+
+
 def report_page(groups: Sequence[Group]) -> str:
     """The page, opening with the first group."""
-    return render("report.html", "Sweep report", chapters=[chapter(group) for group in groups])
+    return render("report.html", TITLE, chapters=[chapter(group) for group in groups])

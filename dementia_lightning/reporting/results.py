@@ -1,39 +1,27 @@
-"""A sweep's runs as configurations, in groups that may be ranked together."""
+"""Sweeps' runs in groups that may be ranked together."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
+from dementia_lightning.cohort.rows import grouped
 from dementia_lightning.evaluation.auroc import Scores
 from dementia_lightning.evaluation.comparison import Comparison, by_auroc, compare
 from dementia_lightning.evaluation.confounds import confounds, participants
 from dementia_lightning.evaluation.differences import Candidate
-from dementia_lightning.evaluation.intervals import Estimate, average
-from dementia_lightning.evaluation.metrics import from_plain
-from dementia_lightning.evaluation.votes import Level, levels
 from dementia_lightning.files import fingerprint
+from dementia_lightning.reporting.configuration import Configuration, settings_without_seed
+from dementia_lightning.reporting.swept import UNSET, described, owners, swept_keys
 from dementia_lightning.runs.folder import Run, RunInfo
 from dementia_lightning.runs.sweep import Sweep
 
-T = TypeVar("T")
-_ABSENT = "unset"
+__all__ = ["CARD", "Configuration", "Group", "groups", "is_bundle", "marks"]
+
+CARD = "MODEL_CARD.md"
 _SELF_EVIDENT = ("model", "model.backbone", "model.activation", "model.streams", "optimizer")
-
-
-def _gather(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
-    """The items with equal keys, in order of first appearance."""
-    found = defaultdict(list)
-    for item in items:
-        found[key(item)].append(item)
-    return list(found.values())
-
-
-def _unseeded(run: Run) -> dict[str, Any]:
-    return {key: value for key, value in run.info.settings.items() if key != "seed"}
 
 
 def marks(info: RunInfo) -> list[str]:
@@ -41,182 +29,194 @@ def marks(info: RunInfo) -> list[str]:
     return [mark for mark in ("optimistic", "synthetic", "debug") if getattr(info, mark)]
 
 
-@dataclass(frozen=True, eq=False)
-class Configuration:
-    """Runs that differ only in `seed`, by rising seed."""
-
-    runs: Sequence[Run]
-
-    @cached_property
-    def done(self) -> list[Run]:
-        return [run for run in self.runs if run.info.status == "done"]
-
-    @property
-    def run(self) -> Run:
-        """The run that stands for it. It is never chosen by its score."""
-        return (self.done or self.runs)[0]
-
-    @cached_property
-    def settings(self) -> dict[str, Any]:
-        return _unseeded(self.run)
-
-    @property
-    def status(self) -> str:
-        """Its runs' status, or `partial` if only some seeds are done."""
-        return "partial" if 0 < len(self.done) < len(self.runs) else self.run.info.status
-
-    def metric(
-        self, name: str, level: Level = "participant", split: str = "test"
-    ) -> Estimate | None:
-        """The mean over its finished seeds."""
-        splits = (run.metrics if split == "test" else run.metrics.get(split) for run in self.done)
-        return average(from_plain(found[level][name]) for found in splits if found)
-
-    def has_split(self, split: str) -> bool:
-        return any(split == "test" or split in run.metrics for run in self.done)
-
-    @cached_property
-    def tested(self) -> list[pd.DataFrame]:
-        """Each finished seed's test scores by participant. Samples are too many to keep."""
-        return self._by_seed("participant", "test")
-
-    def units(self, level: Level, split: str = "test") -> pd.DataFrame:
-        """One split's scores, with each seed's repeats counted as further repeats."""
-        kept = (level, split) == ("participant", "test")
-        seeds = self.tested if kept else self._by_seed(level, split)
-        table = pd.concat([rows.assign(seed=n) for n, rows in enumerate(seeds)], ignore_index=True)
-        return table.assign(repeat=table.groupby(["seed", "repeat"]).ngroup())
-
-    def _by_seed(self, level: Level, split: str) -> list[pd.DataFrame]:
-        return [levels(r.table("predictions"), r.info.decision, split)[level] for r in self.done]
-
-
-def _tie_break(configuration: Configuration) -> tuple[bool, float]:
-    """Small cohorts give equal AUROCs. A model then comes first, and then the lower Brier score."""
-    brier = configuration.metric("brier")
-    return configuration.run.info.baseline, brier.value if brier else 1
-
-
-def _owners(key: str) -> tuple[str, str]:
-    """The choices that may bring a key with them, as `optimizer` brings `optimizer.lr`."""
-    return "model", key.partition(".")[0]
-
-
-def swept_keys(settings: Sequence[Mapping[str, Any]]) -> list[str]:
-    """The keys that were varied, without those that follow `model` or their own group's choice."""
-
-    def varies(key: str, given: Iterable[str], among: Iterable[Mapping[str, Any]]) -> bool:
-        fixed = [other for other in given if other != key]
-        alike = _gather(among, lambda row: tuple(row.get(other) for other in fixed))
-        return any(len({row.get(key, _ABSENT) for row in rows}) > 1 for rows in alike)
-
-    in_order = dict.fromkeys(key for row in settings for key in row)
-    keys = sorted(in_order, key=lambda key: (key != "model", not key.startswith("model")))
-    swept = [
-        key for key in keys if varies(key, _owners(key), (row for row in settings if key in row))
-    ]
-    for key in keys:  # A key that only some runs were given may be all that tells them apart.
-        if key not in swept and varies(key, swept, settings):
-            swept.append(key)
-    return [key for key in keys if key in swept]
+def is_bundle(run: Run) -> bool:
+    """Whether the folder was written by `export`."""
+    exported = (run.path / CARD).is_file() or (run.path / "models").is_dir()
+    return exported and not run.has_table("recordings")
 
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """Configurations that share cohort, folds and protocol."""
+    """Configurations on the same people, labels and folds, whatever they read."""
 
     configurations: Sequence[Configuration]
 
     @property
     def first(self) -> Run:
-        """A run that tells of the group's cohort and protocol, finished if any is."""
-        runs = (c.run for c in self.rows)
-        return min(runs, key=lambda r: (r.info.debug, r.info.status != "done", r.info.baseline))
+        """A run that shows the group's people and protocol, finished if any is."""
+        return min(
+            self.rows, key=lambda c: (c.run.info.debug, not c.done, c.superseded, c.baseline)
+        ).run
 
-    @property
-    def marks(self) -> list[str]:
-        return marks(self.first.info)
+    @cached_property
+    def runs(self) -> list[Run]:
+        return [run for c in self.configurations for run in c.runs]
 
     @property
     def external(self) -> bool:
         return any(c.has_split("external") for c in self.configurations)
 
+    @property
+    def searched(self) -> bool:
+        """Whether a search chose any of its runs by the test scores of others."""
+        return any(run.info.searched for run in self.runs)
+
+    @property
+    def optimistic(self) -> bool:
+        return any(run.info.optimistic for run in self.runs) or (
+            self.searched and not self.external
+        )
+
+    @property
+    def judged_externally(self) -> bool:
+        """Whether its verdicts come from the external cohort, as a search used up the folds."""
+        return self.searched and self.external and not self.optimistic
+
+    @property
+    def marks(self) -> list[str]:
+        return marks(replace(self.first.info, optimistic=self.optimistic))
+
+    @cached_property
+    def settings(self) -> dict[Configuration, dict[str, Any]]:
+        """Each configuration's settings, and whatever else tells it from the others."""
+        return described(self.configurations)
+
     @cached_property
     def keys(self) -> list[str]:
         """The keys that differ between its models."""
-        return swept_keys([c.settings for c in self.configurations if not c.run.info.baseline])
+        return swept_keys([self.settings[c] for c in self.configurations if not c.baseline])
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The settings that a leaderboard shows."""
+        of_baselines = (key for keys in self._baseline_keys.values() for key in keys)
+        return list(dict.fromkeys(["model", *self.keys, *of_baselines]))
 
     @cached_property
     def ranked(self) -> list[Configuration]:
-        """The configurations that have a score and are no trial, best first."""
+        """The configurations that have a score and are neither debug nor superseded, best first."""
         return [self.named(candidate.name) for candidate in self._candidates]
 
     @cached_property
     def rows(self) -> list[Configuration]:
         """Every configuration, in the leaderboard's order."""
-        return [*self.ranked, *(c for c in self.configurations if c not in self.ranked)]
+        unranked = [c for c in self.configurations if c not in self.ranked]
+        return [*self.ranked, *sorted(unranked, key=lambda c: c.superseded)]
+
+    @cached_property
+    def rivals(self) -> list[Configuration]:
+        """What the best is picked from: the ranked models, or the baselines if there is none."""
+        return [c for c in self.ranked if not c.baseline] or self.ranked
 
     @cached_property
     def comparison(self) -> Comparison | None:
-        baselines = [c for c in self._candidates if self.named(c.name).run.info.baseline]
-        models = [c for c in self._candidates if not self.named(c.name).run.info.baseline]
-        if not models:
-            models, baselines = baselines, []
-        return compare(models, baselines, optimistic=self.first.info.optimistic) if models else None
+        return self.compare(self.rivals) if self.rivals else None
+
+    def compare(self, rivals: Sequence[Configuration]) -> Comparison:
+        """Compare some ranked configurations with each other, chance and the baselines."""
+        baselines = [] if rivals[0].baseline else [c for c in self.ranked if c.baseline]
+        scored = dict(zip(self.ranked, self._candidates, strict=True))
+        found = compare(
+            [scored[c] for c in rivals],
+            [scored[c] for c in baselines],
+            optimistic=self.optimistic or self.searched,
+        )
+        winner = self.named(found.best.run)
+        if not (self.judged_externally and winner.metric("auroc", split="external")):
+            return found
+        outside = compare([_external(winner)], [*map(_external, baselines)])
+        best = replace(
+            found.best, p_chance=outside.best.p_chance, beats_chance=outside.best.beats_chance
+        )
+        return replace(found, best=best, baselines=outside.baselines)
 
     @property
     def best(self) -> Configuration | None:
         return self.named(self.comparison.best.run) if self.comparison else None
 
     @cached_property
+    def inputs(self) -> dict[str, "Group"]:
+        """The rivals, split by their recordings and the way those were read, under a label.
+
+        The best one's part comes first. If there is only one part, its label is empty.
+        """
+        parts = list(grouped(self.rivals, _input).values())
+        if len(parts) < 2:
+            return {"": Group(self.rivals)} if parts else {}
+        of_data = [
+            {key: value for key, value in self.settings[part[0]].items() if key.startswith("data")}
+            for part in parts
+        ]
+        keys = swept_keys(of_data)
+        labels = [_words({key: row[key] for key in keys if key in row}) for row in of_data]
+        if len(set(labels)) < len(parts):
+            labels = [self.title(part[0]) for part in parts]
+        return {label: Group(part) for label, part in zip(labels, parts, strict=True)}
+
+    @cached_property
     def people(self) -> pd.DataFrame:
-        """The traits of the participants that the runs were developed on."""
+        """The traits of the participants that the runs were developed on.
+
+        Those of their recordings are from `first`. Ask each of `inputs` for the others'.
+        """
         everyone = participants(self.first.table("recordings"))
         folds = self.first.table("folds")
         return everyone[everyone.index.isin(folds["participant"][folds["split"] != "external"])]
 
     @cached_property
-    def confounds(self) -> list[str]:
-        return confounds(self.people) if self.ranked else []
+    def confounds(self) -> dict[str, list[str]]:
+        """The traits that differ by class, each with the labels of the `inputs` where it does."""
+        found: dict[str, list[str]] = {}
+        for label, part in self.inputs.items():
+            for trait in confounds(part.people):
+                found.setdefault(trait, []).append(label)
+        return found
 
     def named(self, run: str) -> Configuration:
         return next(c for c in self.configurations if c.run.name == run)
 
     def values(self, configuration: Configuration) -> dict[str, Any]:
-        """Its values of the swept keys. One is `unset` if only runs like it were given one."""
-        if configuration.run.info.baseline:
-            return {}
-        own = configuration.settings
+        """Its values of the swept keys. One is `unset` if runs like it have one and it has none."""
+        own = self.settings[configuration]
+        if configuration.baseline:
+            return {key: own[key] for key in self._baseline_keys[own["model"]] if key in own}
 
         def reads(key: str) -> bool:
             return any(
-                key in c.settings and all(c.settings.get(k) == own.get(k) for k in _owners(key))
-                for c in self.configurations
+                key in other and all(other.get(k) == own.get(k) for k in owners(key))
+                for other in self.settings.values()
             )
 
-        return {key: own.get(key, _ABSENT) for key in self.keys if key in own or reads(key)}
+        return {key: own.get(key, UNSET) for key in self.keys if key in own or reads(key)}
 
     def title(self, configuration: Configuration) -> str:
         """A few words that tell it from the others, such as `mcnn resnet18 adam lr=0.01`."""
-        values = {"model": configuration.settings["model"], **self.values(configuration)}
-        return " ".join(
-            str(value) if key in _SELF_EVIDENT else f"{key.rpartition('.')[2]}={value}"
-            for key, value in values.items()
+        return _words({"model": configuration.settings["model"], **self.values(configuration)})
+
+    @cached_property
+    def _baseline_keys(self) -> dict[str, list[str]]:
+        """For each kind of baseline, the keys that differ between its configurations."""
+        kinds = grouped(
+            (c for c in self.configurations if c.baseline), lambda c: str(c.settings["model"])
         )
+        return {
+            kind: swept_keys([self.settings[c] for c in members if not c.superseded])
+            for kind, members in kinds.items()
+        }
 
     @cached_property
     def _candidates(self) -> list[Candidate]:
-        scored = [c for c in self.configurations if c.metric("auroc") and not c.run.info.debug]
+        current = (c for c in self.configurations if not (c.superseded or c.run.info.debug))
+        scored = sorted((c for c in current if c.metric("auroc")), key=_tie_break)
         if not scored:
             return []
-        scored.sort(key=_tie_break)
         tested = pd.concat(rows for c in scored for rows in c.tested)
         labels = tested.groupby("participant")["label"].first()
         return by_auroc(
             [
                 Candidate(
                     c.run.name,
-                    self.values(c),
+                    {} if c.baseline else self.values(c),
                     [Scores.of(rows, labels) for rows in c.tested],
                 )
                 for c in scored
@@ -224,17 +224,56 @@ class Group:
         )
 
 
-def groups(sweep: Sweep) -> list[Group]:
-    """The sweep's groups, that of the latest command first."""
+def _words(values: Mapping[str, Any]) -> str:
+    return " ".join(
+        str(value) if key in _SELF_EVIDENT else f"{key.rpartition('.')[2]}={value}"
+        for key, value in values.items()
+    )
 
-    def configurations(runs: list[Run]) -> list[Configuration]:
-        replicates = _gather(
-            runs, lambda run: fingerprint([_unseeded(run), run.info.data_hash, run.info.debug])
-        )
+
+def _tie_break(configuration: Configuration) -> tuple[bool, float]:
+    """Small cohorts give equal AUROCs. A model then comes first, and then the lower Brier score."""
+    brier = configuration.metric("brier")
+    return configuration.baseline, brier.value if brier else 1
+
+
+def _input(configuration: Configuration) -> str:
+    info = configuration.run.info
+    reading = [info.preprocessing.get(key) for key in ("extractor", "arguments")]
+    return fingerprint([info.data_hash, info.settings.get("data"), reading])
+
+
+def _external(configuration: Configuration) -> Candidate:
+    seeds = configuration.units("participant", "external").groupby("seed")
+    return Candidate(configuration.run.name, {}, [Scores.of(rows) for _, rows in seeds])
+
+
+def groups(*sweeps: Sweep) -> list[Group]:
+    """The sweeps' groups, starting with that of the first one's latest command.
+
+    A run that is in several sweeps counts once, and is superseded only if it is in all of them.
+    """
+    found = []
+    for sweep in sweeps:
+        superseded = sweep.superseded()
+        found += [(run, run.name in superseded) for run in sweep.runs() if not is_bundle(run)]
+    runs = {
+        min(copies, key=lambda copy: copy[0].info.status != "done")[0]: all(s for _, s in copies)
+        for copies in grouped(found, lambda copy: copy[0].name).values()
+    }
+
+    def identity(run: Run) -> str:
+        info = run.info
+        made_from = [info.data_hash, info.code, info.debug, runs[run]]
+        return fingerprint([settings_without_seed(run), made_from])
+
+    def configurations(members: list[Run]) -> list[Configuration]:
         return [
-            Configuration(sorted(seeds, key=lambda run: run.info.settings.get("seed", 0)))
-            for seeds in replicates
+            Configuration(
+                sorted(seeds, key=lambda r: r.info.settings.get("seed", 0)), runs[seeds[0]]
+            )
+            for seeds in grouped(members, identity).values()
         ]
 
-    comparable = _gather(sweep.runs(), lambda run: run.info.comparable)
-    return [Group(configurations(runs)) for runs in comparable]
+    comparable = grouped(runs, lambda run: run.info.comparable)
+    return [Group(configurations(members)) for members in comparable.values()]

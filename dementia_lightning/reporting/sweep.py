@@ -1,17 +1,30 @@
-"""Writing a sweep's leaderboard, comparison and report."""
+"""Writing the leaderboard, comparison and report of one sweep or several."""
 
-import textwrap
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Sequence
+from pathlib import Path
 
-from dementia_lightning.evaluation.metrics import METRICS, as_plain
-from dementia_lightning.files import write_csv, write_json, write_text
-from dementia_lightning.reporting.findings import WARNINGS, finding, heading
-from dementia_lightning.reporting.leaderboard import WIDTH, as_text, leaderboard
-from dementia_lightning.reporting.report import report_page
-from dementia_lightning.reporting.results import Group, groups
-from dementia_lightning.reporting.wording import counted
+from dementia_lightning.errors import refuse
+from dementia_lightning.files import fingerprint, write_csv, write_json, write_text
+from dementia_lightning.reporting.leaderboard import leaderboard
+from dementia_lightning.reporting.page import is_our_page, starts_like
+from dementia_lightning.reporting.report import TITLE, report_page
+from dementia_lightning.reporting.summary import Folders, Results, find_sweeps, folders_of
+from dementia_lightning.reporting.wording import listed, paragraph
 from dementia_lightning.runs.sweep import Sweep
+
+_LONGEST_NAME = 80
+
+
+def report(output: Folders) -> str:
+    """Report on a sweep, a folder of sweeps or a list of either, and return the terminal's text.
+
+    The files go into the folder that was named. A list gets a new folder beside its first member.
+    """
+    folders = folders_of(output)
+    name = "+".join(folder.resolve().name for folder in folders)
+    name = name if len(name.encode()) <= _LONGEST_NAME else fingerprint(name)[:10]
+    beside = folders[0].resolve().parent / f"report-{name}"
+    return _write(find_sweeps(folders), folders[0] if len(folders) == 1 else beside)
 
 
 def report_sweep(sweep: Sweep) -> str:
@@ -20,51 +33,38 @@ def report_sweep(sweep: Sweep) -> str:
     Returns:
         The latest command's leaderboard and finding, for the terminal.
     """
-    latest, *others = found = groups(sweep)
-    write_csv(sweep.path / "leaderboard.csv", leaderboard(found))
-    write_json(
-        sweep.path / "comparison.json",
-        {**_comparison(latest), "others": [_comparison(group) for group in others]},
+    return _write([sweep], sweep.path)
+
+
+def check_report_files(folder: str | Path) -> None:
+    """Refuse a folder in which a report would overwrite a file that is not an earlier report's."""
+    page, board, verdicts = (
+        Path(folder) / name for name in ("report.html", "leaderboard.csv", "comparison.json")
     )
-    write_text(sweep.path / "report.html", report_page(found))
-    notes = [" ".join(finding(latest)), *(WARNINGS[mark] for mark in latest.marks)]
-    if others:
-        notes.append(
-            f"The report also has {counted(len(others), 'earlier group')} of runs, on another "
-            "cohort, folds or protocol."
-        )
-    return "\n\n".join(
+    is_ours = {
+        page: is_our_page(page, TITLE),
+        board: starts_like(board, r"run,status,model,.*,auroc_seed_sd,group,rank,"),
+        verdicts: starts_like(verdicts, r'\{\s*"finding":'),
+    }
+    refuse(
         [
-            f"{textwrap.fill(heading(latest), WIDTH)}\n{as_text(latest)}",
-            "\n".join(textwrap.fill(note, WIDTH) for note in notes),
-            f"Report: {sweep.path / 'report.html'}\n"
-            "Beside it are leaderboard.csv, comparison.json and a folder per run.",
+            f"{file} would be overwritten, and it is not from an earlier report. Move it, or "
+            "choose another output."
+            for file, ours in is_ours.items()
+            if file.exists() and not ours
         ]
     )
 
 
-def _comparison(group: Group) -> dict[str, Any]:
-    """One group's part of `comparison.json`."""
-    info = group.first.info
-    verdicts: dict[str, Any] = {
-        "best": None,
-        "indistinguishable": [],
-        "effects": {},
-        "baselines": [],
-    }
-    if group.comparison and group.best:
-        verdicts = asdict(group.comparison)
-        verdicts["best"]["settings"] = group.best.settings
-        if group.external:
-            verdicts["best"]["external"] = {
-                name: as_plain(group.best.metric(name, split="external")) for name in METRICS
-            }
-    return {
-        "finding": " ".join(finding(group)),
-        "protocol": info.settings.get("protocol"),
-        "optimistic": info.optimistic,
-        "synthetic": info.synthetic,
-        **verdicts,
-        "confounds": group.confounds,
-        "runs": [run.name for configuration in group.rows for run in configuration.runs],
-    }
+def _write(sweeps: Sequence[Sweep], folder: Path) -> str:
+    results = Results(sweeps)
+    check_report_files(folder)
+    page = report_page(results.groups)
+    write_csv(folder / "leaderboard.csv", leaderboard(results.groups), public=True)
+    write_json(folder / "comparison.json", results.comparison, public=True)
+    write_text(folder / "report.html", page, public=True)
+    beside = "Beside it are leaderboard.csv, comparison.json and a folder per run."
+    if folder != sweeps[0].path:
+        names = listed([sweep.path.resolve().name for sweep in sweeps])
+        beside = f"Beside it are leaderboard.csv and comparison.json. They cover {names}."
+    return f"{results}\n\nReport: {folder / 'report.html'}\n{paragraph(beside)}"

@@ -1,10 +1,13 @@
 """Numbers and lists as a reader sees them."""
 
+import textwrap
 from collections.abc import Sequence
 
 from dementia_lightning.evaluation.intervals import Estimate
 
 UNDEFINED = "n/a"
+WIDTH = 100
+"""Of the terminal's text."""
 
 
 def number(value: float | None) -> str:
@@ -18,6 +21,11 @@ def interval(estimate: Estimate | None, named: bool = False) -> str:
         return UNDEFINED
     ends = f"{number(estimate.low)} to {number(estimate.high)}"
     return f"{number(estimate.value)} ({'95% CI ' * named}{ends})"
+
+
+def paragraph(text: str) -> str:
+    """Text wrapped for the terminal, with run names kept whole."""
+    return textwrap.fill(text, WIDTH, break_on_hyphens=False, break_long_words=False)
 
 
 def listed(words: Sequence[str]) -> str:

@@ -77,23 +77,3 @@ def _regroup(runs: Sequence[Run]) -> None:
         run.info = replace(
             run.info, comparable=groups.get(run.info.comparable, run.info.comparable)
         )
-
-
-def find_run(path: str | Path) -> Run:
-    """What `run=` names: a run, a bundle, or a sweep's best run. It must have its models."""
-    run, comparison = Run(path), Path(path) / "comparison.json"
-    if not run.exists():
-        if not comparison.is_file():
-            raise UserError(
-                f"{path} is not a run, a finished sweep or a bundle. Give run= the `output` of "
-                "`train` or `export`, or one run's folder."
-            )
-        if not (best := read_json(comparison)["best"]):
-            raise UserError(f"{path} has no ranked run. Finish a sweep there without debug=true.")
-        run = Run(Path(path) / best["run"])
-    if run.info.debug:
-        raise UserError(f"{run.path} is a debug run, which keeps no models. Train without debug.")
-    if run.info.status != "done":
-        raise UserError(f"{run.path} is {run.info.status}. Run its `train` command again first.")
-    run.verify()
-    return run

@@ -14,7 +14,7 @@ from dementia_lightning.cache import Cache
 from dementia_lightning.cli.main import run
 from dementia_lightning.experiment.ensemble import grad_cam
 from dementia_lightning.models import MCNN
-from dementia_lightning.runs.sweep import find_run
+from dementia_lightning.reporting.choice import find_run
 from tests.commands import (
     CAN_ISOLATE,
     CLIPS,

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 from dementia_lightning.reporting.report import chapter
-from dementia_lightning.reporting.results import groups, swept_keys
+from dementia_lightning.reporting.results import groups
 from dementia_lightning.reporting.sweep import report_sweep
+from dementia_lightning.reporting.swept import swept_keys
 from tests.reporting.sweeps import GRID, add_baselines, add_run, cohort, scored
 
 SVM = {"model": "svm"}

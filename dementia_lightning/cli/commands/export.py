@@ -3,14 +3,12 @@
 from pathlib import Path
 
 from dementia_lightning.cli.configure import Request
-from dementia_lightning.experiment.bundle import CARD, export
+from dementia_lightning.experiment.bundle import export
 from dementia_lightning.progress import say
-from dementia_lightning.runs.sweep import find_run
 
 
 def main(request: Request) -> None:
     """Write the bundle, and say where its card is."""
     config = request.config()
-    run, folder = find_run(config["run"]), Path(config["output"])
-    export(run, folder)
-    say(f"Exported {run.name}. Read its card before you share it: {folder / CARD}")
+    allowed = config["allow_changed_code"]
+    say(export(config["run"], Path(config["output"]), allow_changed_code=allowed))

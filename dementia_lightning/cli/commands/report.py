@@ -2,10 +2,9 @@
 
 from dementia_lightning.cli.configure import Request
 from dementia_lightning.progress import say
-from dementia_lightning.reporting.sweep import report_sweep
-from dementia_lightning.runs.sweep import Sweep
+from dementia_lightning.reporting.sweep import report
 
 
 def main(request: Request) -> None:
     """Write the leaderboard, comparison and report, and print the first."""
-    say(report_sweep(Sweep(request.config()["output"])))
+    say(report(request.config()["output"]))

@@ -1,5 +1,6 @@
 """A closer look at the best configuration."""
 
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ def performance(group: Group, best: Configuration) -> Section:
             _confusion(people, "participant", labels),
             _confusion(samples, "sample", labels),
             _sample_scores(people, samples, labels),
-            _subgroups(people, group.people),
+            _subgroups(people, Group([best]).people),
         ],
     )
 
@@ -81,10 +82,8 @@ def _roc(group: Group, best: Configuration) -> Figure:
         return plots.line(*roc_curve(Scores.of(c.units("participant"))), name, colour)
 
     others = [c for c in group.ranked if c is not best]
-    models = [c for c in others if not c.run.info.baseline][:_MOST_CURVES]
-    baselines = zip(
-        (c for c in others if c.run.info.baseline), (plots.GREEN, plots.ORANGE), strict=False
-    )
+    models = [c for c in others if not c.baseline][:_MOST_CURVES]
+    baselines = zip((c for c in others if c.baseline), cycle((plots.GREEN, plots.ORANGE)))
     curves = [
         *(curve(c, group.title(c), plots.GREY) | {"opacity": 0.5} for c in models),
         *(curve(c, group.title(c), colour) for c, colour in baselines),

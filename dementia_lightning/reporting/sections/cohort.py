@@ -53,7 +53,7 @@ def cohort(group: Group) -> Section:
         for split, people in splits.items()
         for label, members in people.groupby("label")
     ]
-    warning = [f"The classes differ in {listed(group.confounds)}."] if group.confounds else []
+    warning = [f"The classes differ in {listed([*group.confounds])}."] if group.confounds else []
     note = "Age is the median, with its quartiles. Splits are those of the first repeat."
     return Section("Cohort", [*warning, Table("Participants", rows, note)])
 

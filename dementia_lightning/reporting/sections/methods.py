@@ -20,7 +20,7 @@ def methods(group: Group, best: Configuration, comparison: Comparison) -> Sectio
     versions = listed([f"{name} {version}" for name, version in info.versions.items()])
     sentences = [
         _cohort(group, best),
-        _protocol(best),
+        _protocol(group, best),
         _models(group, best, comparison),
         "A participant's score was the mean over their recordings of the mean probability of the "
         f"samples, and they were called {_DECISIONS[info.decision]}.",
@@ -28,6 +28,7 @@ def methods(group: Group, best: Configuration, comparison: Comparison) -> Sectio
         "larger of DeLong's and Hanley and McNeil's variances, inflated by up to 1.5 under "
         "cross-validation; those of proportions are Wilson's. All count participants.",
         _statistics(comparison),
+        "Chance and the baselines were judged on the external cohort." * group.judged_externally,
         f"The software was {versions}." if versions else "",
     ]
     return Section("Methods", [" ".join(filter(None, sentences))])
@@ -39,14 +40,15 @@ def _cohort(group: Group, best: Configuration) -> str:
     recordings = recordings[recordings["participant"].isin(people.index)]
     sizes = ", ".join(f"{(people['label'] == n).sum()} {info.labels[n]}" for n in (1, 0))
     sample = _SAMPLES.get(info.settings.get("data", ""), "sample")
+    who = "For the best configuration we" if len(group.inputs) > 1 else "We"
     return (
-        f"We analysed {counted(len(recordings), 'recording')} of {len(people)} "
+        f"{who} analysed {counted(len(recordings), 'recording')} of {len(people)} "
         f"{'synthetic ' * info.synthetic}participants ({sizes}), which gave "
         f"{counted(int(recordings['samples'].sum()), sample)}."
     )
 
 
-def _protocol(best: Configuration) -> str:
+def _protocol(group: Group, best: Configuration) -> str:
     folds = best.run.table("folds")
     count = folds.groupby("repeat")["fold"].nunique().max()
     if count > 1:
@@ -58,7 +60,9 @@ def _protocol(best: Configuration) -> str:
         text = "Models were tested on one set of held-out participants"
     repeats = folds["repeat"].nunique()
     text += f", repeated {repeats} times." if repeats > 1 else "."
-    if best.run.info.optimistic:
+    if group.searched:
+        text += " An adaptive search chose configurations by their test scores."
+    if group.optimistic:
         text += " This procedure is optimistic."
     if best.has_split("external"):
         text += (

@@ -25,7 +25,7 @@ def leaderboard(group: Group) -> Section:
         cells: dict[str, Any] = {
             "Rank": rank(group, c) or "",
             "AUROC": c.metric("auroc") if c.done else "",
-            **{key: str(values.get(key, "")) for key in dict.fromkeys(["model", *group.keys])},
+            **{key: str(values.get(key, "")) for key in group.columns},
             "Note": note(group, c),
         }
         if c.done and seeded:
@@ -55,7 +55,7 @@ def ablations(group: Group, comparison: Comparison) -> Section:
 
 def _intervals(group: Group, comparison: Comparison) -> Figure:
     def colour(c: Configuration) -> str:
-        return plots.GREEN if c.run.info.baseline else plots.BLUE if c is group.best else plots.GREY
+        return plots.GREEN if c.baseline else plots.BLUE if c is group.best else plots.GREY
 
     rows = [(group.title(c), e, colour(c)) for c in group.ranked if (e := c.metric("auroc"))]
     if comparison.best.rivals > 1:
@@ -99,7 +99,7 @@ def _heat_maps(group: Group) -> list[Figure]:
     scores = pd.DataFrame(
         {**{key: str(value) for key, value in group.values(c).items()}, "auroc": estimate.value}
         for c in group.ranked
-        if not c.run.info.baseline and (estimate := c.metric("auroc"))
+        if not c.baseline and (estimate := c.metric("auroc"))
     )
     # One scale for all, which always spans 0.5 to 1, so that noise does not look like a pattern.
     scale = {"zmin": min(scores["auroc"].min(), 0.5), "zmax": 1, "texttemplate": "%{z:.2f}"}
@@ -123,7 +123,11 @@ def _baselines(group: Group, comparison: Comparison) -> Table:
         }
         for baseline in comparison.baselines
     ]
-    explanation = "A baseline never sees the person move. The lead is from the corrected AUROC."
+    explanation = "A baseline never sees the person move. " + (
+        "These figures are from the external participants."
+        if group.judged_externally
+        else "The lead is from the corrected AUROC."
+    )
     return Table("Baselines", rows, explanation)
 
 

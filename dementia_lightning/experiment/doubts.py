@@ -1,0 +1,70 @@
+"""The reasons for which a new recording gets no score."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dementia_lightning.cohort.records import Recording
+from dementia_lightning.experiment.members import Folds
+from dementia_lightning.experiment.preprocessing import unmeasured
+from dementia_lightning.experiment.ranges import Ranges
+from dementia_lightning.features.samples import Extractor, Samples
+from dementia_lightning.reporting.wording import listed
+
+
+@dataclass(frozen=True)
+class Doubts:
+    """What a run asks of a recording.
+
+    Attributes:
+        extractor: The run's.
+        preprocessing: As in `RunInfo`.
+        ranges: Of the run's cohort.
+        reads: The views that its models read.
+        min_usable: The share of a recording that must be usable.
+    """
+
+    extractor: Extractor
+    preprocessing: Mapping[str, Any]
+    ranges: Ranges
+    reads: Sequence[str]
+    min_usable: float
+
+    def about(self, recording: Recording, made: Samples, left_out: Folds | None) -> str | None:
+        """Why it gets no score, if it gets none. `left_out` is given for someone in the cohort."""
+        if left_out is not None and not left_out:
+            return (
+                "this person is in the training cohort, and every fold model trained on them. "
+                "Train with protocol=cv to score them. If it is someone new with an id of the "
+                "cohort, give them another."
+            )
+        return (
+            self._incomplete(recording, made)
+            or self.ranges.too_little(made)
+            or self.ranges.too_far(made, self.extractor)
+            or self._unmeasured(made)
+        )
+
+    def _incomplete(self, recording: Recording, made: Samples) -> str | None:
+        known = {*made.arrays, "metadata", *["demographics"] * bool(recording.age or recording.sex)}
+        if lacking := [view for view in self.reads if view not in known]:
+            return f'the model reads the view "{lacking[0]}", which this recording cannot give.'
+        if (usable := made.summary.usable) < self.min_usable:
+            return (
+                f"the participant could be measured in only {usable:.0%} of it, and min_usable is "
+                f"{self.min_usable:.0%}. Set `start` and `end` to the part that shows them."
+            )
+        needed = self.preprocessing["seconds_needed"]
+        if (seconds := made.summary.footage.seconds or needed) < needed:
+            return f"it lasts {seconds:g} s, and this model needs at least {needed:g} s."
+        return None
+
+    def _unmeasured(self, made: Samples) -> str | None:
+        always = self.preprocessing["always_measured"]
+        lacking = [name for name in unmeasured(made) if name in always]
+        if lacking and "measures" in self.reads:
+            return (
+                f"it lacks {listed(lacking)}, which the model reads and every training recording "
+                "had."
+            )
+        return None

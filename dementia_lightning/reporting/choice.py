@@ -1,0 +1,85 @@
+"""Which run `run=` means."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from dementia_lightning.errors import UserError
+from dementia_lightning.reporting.findings import heading
+from dementia_lightning.reporting.results import Group, groups
+from dementia_lightning.reporting.summary import is_sweep
+from dementia_lightning.reporting.wording import counted, interval
+from dementia_lightning.runs.folder import Run
+from dementia_lightning.runs.sweep import Sweep
+
+
+def find_run(path: str | Path) -> Run:
+    """A run, a bundle, or a sweep's best model, with its files verified.
+
+    Raises:
+        UserError: Also for a sweep with no clear best model, listing the runs to choose from.
+    """
+    run = Run(Path(path).expanduser())
+    if not run.exists():
+        if not is_sweep(run.path):
+            raise UserError(
+                f"{path} is not a run, a finished sweep or a bundle. Give run= the `output` of "
+                "`train` or `export`, or one run's folder."
+            )
+        run = _best_model(Sweep(run.path))
+    if run.info.debug:
+        raise UserError(f"{run.path} is a debug run, which keeps no models. Train without debug.")
+    if run.info.status != "done":
+        raise UserError(f"{run.path} is {run.info.status}. Run its `train` command again first.")
+    run.verify()
+    return run
+
+
+def _best_model(sweep: Sweep) -> Run:
+    """The run folders decide, since `comparison.json` may be older than they are."""
+    found, latest = groups(sweep), {run.name for run in sweep.latest()}
+    ranked = [group for group in found if group.ranked]
+    with_models = [group for group in ranked if not group.rivals[0].baseline]
+    current = (c for group in found for c in group.configurations if not c.superseded)
+    unfinished = [
+        run
+        for run in (run for c in current for run in c.runs if not run.info.debug)
+        if run.info.status in ("pending", "running")
+        or (run.info.status == "failed" and run.name in latest)
+    ]
+    if unfinished:
+        raise UserError(
+            f"{sweep.path} is unfinished: it has {counted(len(unfinished), 'run')} with no result "
+            f"({unfinished[0].name} is {unfinished[0].info.status}). Run its `train` command again."
+            + _offer("Or name the best so far:", with_models)
+        )
+    if not with_models:
+        if ranked:
+            raise UserError(
+                f"{sweep.path} has only baselines to offer, which never see the person move. Train "
+                "a model there." + _offer("To use a baseline all the same, name it:", ranked)
+            )
+        raise UserError(f"{sweep.path} has no ranked run. Finish a sweep there without debug=true.")
+    if len(with_models) > 1:
+        raise UserError(
+            f"{sweep.path} holds {len(with_models)} groups of runs on different people, labels or "
+            "folds, whose scores cannot be compared."
+            + _offer("Name the one you mean:", with_models)
+        )
+    return with_models[0].rivals[0].run
+
+
+def _offer(request: str, among: Sequence[Group]) -> str:
+    """The request, then each group's best run as it would be typed."""
+    lines = []
+    for group in among:
+        assert group.comparison
+        best = group.comparison.best
+        run = group.named(best.run).run
+        picked = f", corrected as the best of {best.rivals}" * (best.rivals > 1)
+        lines += [
+            f"  run={shlex.quote(str(run.path))}",
+            f"    {heading(group)}, {counted(run.info.fits, 'fold model')}",
+            f"    AUROC {interval(best.corrected)}{picked}",
+        ]
+    return "\n".join([f" {request}", *lines]) if lines else ""

@@ -1,0 +1,78 @@
+"""A row of the leaderboard: the runs that differ only in `seed`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from dementia_lightning.evaluation.intervals import Estimate, average
+from dementia_lightning.evaluation.metrics import from_plain
+from dementia_lightning.evaluation.votes import Level, levels
+from dementia_lightning.runs.folder import Run
+
+
+def settings_without_seed(run: Run) -> dict[str, Any]:
+    """The settings that the runs of one configuration share."""
+    return {key: value for key, value in run.info.settings.items() if key != "seed"}
+
+
+@dataclass(frozen=True, eq=False)
+class Configuration:
+    """Runs that differ only in `seed`, by rising seed.
+
+    Attributes:
+        runs: One for each seed.
+        superseded: Whether their recordings or code have since changed in their sweep.
+    """
+
+    runs: Sequence[Run]
+    superseded: bool = False
+
+    @cached_property
+    def done(self) -> list[Run]:
+        return [run for run in self.runs if run.info.status == "done"]
+
+    @property
+    def run(self) -> Run:
+        """The finished run with the lowest seed, so that no seed is picked for its score."""
+        return (self.done or self.runs)[0]
+
+    @property
+    def baseline(self) -> bool:
+        return self.run.info.baseline
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        return settings_without_seed(self.run)
+
+    @property
+    def status(self) -> str:
+        """Its runs' status, or `partial` if only some seeds are done."""
+        return "partial" if 0 < len(self.done) < len(self.runs) else self.run.info.status
+
+    def metric(
+        self, name: str, level: Level = "participant", split: str = "test"
+    ) -> Estimate | None:
+        """The mean over its finished seeds."""
+        splits = (run.metrics if split == "test" else run.metrics.get(split) for run in self.done)
+        return average(from_plain(found[level][name]) for found in splits if found)
+
+    def has_split(self, split: str) -> bool:
+        return any(split == "test" or split in run.metrics for run in self.done)
+
+    @cached_property
+    def tested(self) -> list[pd.DataFrame]:
+        """Each finished seed's test scores by participant. Samples are too many to keep."""
+        return self._by_seed("participant", "test")
+
+    def units(self, level: Level, split: str = "test") -> pd.DataFrame:
+        """One split's scores, with each seed's repeats counted as further repeats."""
+        kept = (level, split) == ("participant", "test")
+        seeds = self.tested if kept else self._by_seed(level, split)
+        table = pd.concat([rows.assign(seed=n) for n, rows in enumerate(seeds)], ignore_index=True)
+        return table.assign(repeat=table.groupby(["seed", "repeat"]).ngroup())
+
+    def _by_seed(self, level: Level, split: str) -> list[pd.DataFrame]:
+        return [levels(r.table("predictions"), r.info.decision, split)[level] for r in self.done]

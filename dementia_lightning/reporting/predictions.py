@@ -1,0 +1,110 @@
+"""What `predict` returns, prints and writes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import pandas as pd
+
+from dementia_lightning.errors import UserError
+from dementia_lightning.evaluation.metrics import as_plain
+from dementia_lightning.files import write_csv, write_text
+from dementia_lightning.reporting.page import is_our_page
+from dementia_lightning.reporting.verdict import Verdict
+from dementia_lightning.reporting.wording import paragraph
+from dementia_lightning.runs.folder import check_output
+
+OK = "ok"
+TITLE = "Predictions"
+_RESULTS = ["recording", "participant", "score", "decision", "status", "usable", "samples"]
+_MEMBERSHIP = ["in_cohort", "fold_models"]
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """What `predict` found.
+
+    Attributes:
+        recordings: The table in `predictions.csv`, with a row per recording. `status` is `ok`, or
+            the reason why there is no `score` and `decision`.
+        samples: The scores over time, with each fold model's own as `fold_K`. That is empty for a
+            model that trained on the person.
+        verdict: Which run was used, and how it did when it was tested.
+        device: What the models ran on.
+    """
+
+    recordings: pd.DataFrame
+    samples: pd.DataFrame
+    verdict: Verdict
+    device: str
+
+    @classmethod
+    def of(
+        cls, results: pd.DataFrame, samples: pd.DataFrame, verdict: Verdict, note: str, device: str
+    ) -> Self:
+        """Put the note and the verdict in every row, so that a copied row keeps them."""
+        auroc = as_plain(verdict.auroc)
+        table = results[_RESULTS].assign(
+            note=note,
+            **results[_MEMBERSHIP].astype({"in_cohort": "boolean"}),
+            run=verdict.run,
+            auroc=auroc["value"],
+            auroc_low=auroc["low"],
+            auroc_high=auroc["high"],
+            beats_chance=verdict.beats_chance,
+            beats_baselines=verdict.beats_baselines,
+            optimistic=verdict.optimistic,
+            verdict=verdict.text,
+        )
+        return cls(table, samples, verdict, device)
+
+    @property
+    def results(self) -> pd.DataFrame:
+        """`recordings` without the columns that are the same in every row."""
+        return self.recordings[_RESULTS + _MEMBERSHIP]
+
+    def remarks(self) -> list[str]:
+        """The paragraphs that go with the scores."""
+        members = int(self._scored["in_cohort"].sum())
+        known = (
+            f"In the training cohort: {members} of the scored recordings. Only the fold models "
+            "that left that person out scored each."
+        )
+        note = self.recordings["note"].iloc[0]
+        return [*[known] * bool(members), self.verdict.text, note, f"Device: {self.device}"]
+
+    def summary(self) -> str:
+        """The scores and remarks, for the terminal."""
+        shown = ["recording", "score", "decision", "usable"]
+        shown += _MEMBERSHIP * bool(self._scored["in_cohort"].any())
+        table = self._scored[shown].to_string(index=False, float_format="%.2f", max_rows=50)
+        remarks = [paragraph(text) for text in self.remarks()]
+        return "\n".join([table] * bool(len(self._scored)) + remarks)
+
+    def problems(self) -> list[str]:
+        """A sentence for each recording that has no score."""
+        unscored = self.recordings[self.recordings["status"] != OK]
+        return [f"{row.recording} has no score: {row.status}" for row in unscored.itertuples()]
+
+    def write(self, folder: Path, page: str | None) -> None:
+        """Write the tables and any page, readable by their owner alone."""
+        write_csv(folder / "predictions.csv", self.recordings)
+        write_csv(folder / "samples.csv", self.samples)
+        (folder / "predictions.html").unlink(missing_ok=True)
+        if page:
+            write_text(folder / "predictions.html", page)
+
+    @property
+    def _scored(self) -> pd.DataFrame:
+        return self.recordings[self.recordings["status"] == OK]
+
+
+def check_prediction_files(folder: Path, source: Path) -> None:
+    """Refuse a folder in which predictions would overwrite a file that is not an earlier one."""
+    headers = {
+        "predictions.csv": ",".join(_RESULTS),
+        "samples.csv": "participant,recording,sample,time",
+    }
+    check_output(folder, headers, source)
+    if (page := folder / "predictions.html").exists() and not is_our_page(page, TITLE):
+        raise UserError(f"{page} would be overwritten. Choose another output.")
