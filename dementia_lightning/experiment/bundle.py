@@ -9,7 +9,6 @@ from dementia_lightning.errors import UserError
 from dementia_lightning.experiment.preprocessing import extractor_of
 from dementia_lightning.experiment.provenance import FILE, Provenance, check_code
 from dementia_lightning.files import checksum, replacing, write_json, write_text
-from dementia_lightning.landmarks.model_files import model_file
 from dementia_lightning.models.backbone import weights_file
 from dementia_lightning.models.classifier import Classifier, load_model
 from dementia_lightning.reporting.choice import find_run
@@ -43,7 +42,7 @@ def export(path: str | Path, folder: Path, *, allow_changed_code: bool = False) 
         _copy(checkpoint, folder / checkpoint.relative_to(run.path))
     preprocessing = {k: v for k, v in run.info.preprocessing.items() if k != "parts"}
     tags = {stream.tag for stream in model.all_streams()}
-    copy_models(tags, extractor_of(preprocessing).landmark_models(), folder / "models")
+    copy_models(tags, extractor_of(preprocessing).model_files(), folder / "models")
     if "metadata" not in model.reads:  # Sites' names are needed only by that baseline.
         preprocessing["categories"] = {**preprocessing["categories"], "site": []}
     bundle.write_metrics(run.metrics, public=True)
@@ -58,6 +57,12 @@ def export(path: str | Path, folder: Path, *, allow_changed_code: bool = False) 
 
 
 def _refuse_private(run: Run, model: Classifier) -> None:
+    if model.stores_faces():
+        raise UserError(
+            f"{run.path} keeps the pixels of its training images, from which faces can be "
+            "recovered, so it cannot be exported. Train it with model.input=measures, or predict "
+            "from its run folder."
+        )
     for name, value in {**run.info.preprocessing["arguments"], **model.hparams}.items():
         if _holds_path(value):
             raise UserError(
@@ -72,12 +77,12 @@ def _holds_path(value: object) -> bool:
     return isinstance(value, str) and value.startswith(("/", "~"))
 
 
-def copy_models(tags: Iterable[str], landmark_models: Iterable[str], folder: Path) -> None:
+def copy_models(tags: Iterable[str], files: Iterable[Path], folder: Path) -> None:
     """Put pretrained models in a folder, under the names by which they are looked for."""
     for tag in tags:
         _copy(weights_file(tag), folder / f"{tag}.safetensors")
-    for name in landmark_models:
-        _copy(model_file(name), folder / name)
+    for file in files:
+        _copy(file, folder / file.name)
 
 
 def _copy(source: Path, target: Path) -> None:

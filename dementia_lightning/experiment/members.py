@@ -138,6 +138,8 @@ class Members:
         if self._index is None or "measures" not in new.arrays:
             return []
         tree, unit, owners = self._index
+        if new.arrays["measures"].shape[1] != len(unit):
+            return []
         points = _relative(new.arrays["measures"], unit)
         points = points[(np.abs(points) > 1).mean(axis=1) > 0.5]  # Frozen pictures are all alike.
         near = tree.query_ball_point(points, _TOLERANCE, p=math.inf)

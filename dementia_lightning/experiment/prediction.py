@@ -81,9 +81,7 @@ def predict(
         left_out = provenance.members.recognise(
             recordings, made, lambda whole: extractor.samples(whole, cache, cores())
         )
-        doubts = Doubts(
-            extractor, info.preprocessing, provenance.ranges, ensemble.reads, min_usable
-        )
+        doubts = Doubts(extractor, info.preprocessing, provenance.ranges, ensemble, min_usable)
         table = pd.DataFrame(
             _row(*each, doubts) for each in zip(recordings, made, left_out, strict=True)
         ).astype({"decision": object, "samples": "Int64", "fold_models": "Int64"})

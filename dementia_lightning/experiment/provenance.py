@@ -49,8 +49,9 @@ class Provenance:
             ranges = Ranges.of_quartiles(extractor, run.info.preprocessing["quartiles"])
             return cls(verdict_on_old_bundle(run), ranges, Members([], {}))
         recordings, folds = run.table("recordings"), run.table("folds")
-        measures = run.table("measures").drop(columns=[*SAMPLE_KEYS, "time"])
-        measures = measures.drop(columns="active", errors="ignore")  # It is added after training.
+        measures = run.table("measures")
+        derived = list(extractor.derived_measures(measures, measures))
+        measures = measures.drop(columns=[*SAMPLE_KEYS, "time", *derived], errors="ignore")
         measures.index = recordings.index.repeat(recordings["samples"])
         inside = recordings["participant"].isin(folds.query("split != 'external'")["participant"])
         return cls(

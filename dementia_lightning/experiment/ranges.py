@@ -66,12 +66,9 @@ class Ranges:
             )
         return None
 
-    def too_far(self, new: Samples, extractor: Extractor) -> str | None:
-        """Why a recording's measures lie far outside the cohort's, if they do."""
-        if not (self.measures and "measures" in new.arrays):
-            return None
-        means = pd.DataFrame(new.arrays["measures"], columns=list(new.summary.measures)).mean()
-        values = extractor.checked_measures(means.to_frame().T).iloc[0].to_dict()
+    def too_far(self, measures: pd.DataFrame, extractor: Extractor) -> str | None:
+        """Why the measures of a recording's samples lie far outside the cohort's, if they do."""
+        values = extractor.checked_measures(measures.mean().to_frame().T).iloc[0].to_dict()
         if not (off := self.far_off(values, extractor.ceilings)):
             return None
         span = "quartiles span" if self.are_quartiles else "range is"
