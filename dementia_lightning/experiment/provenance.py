@@ -102,7 +102,7 @@ def check_code(run: Run, *, allow_changed: bool) -> list[str]:
             return [f"Its code could not be checked for changes, as {missing} is not here."]
     if not changed:
         return []
-    if not allow_changed:
+    if allow_changed is not True:
         raise UserError(
             f"The code in {changed} has changed since {run.path} was trained, so its scores may no "
             "longer be those that were tested. Restore that code or train again, or set "

@@ -107,7 +107,7 @@ def train_run(run: Run, study: Study, recipe: Recipe) -> None:
     run.write_table("recordings", tables.recordings_table(data.prepared))
     run.write_table("measures", _measures(study, folds))
     for own, table in tables.modality_tables(data.prepared).items():
-        run.write_table(cast(Table, own), table)
+        run.write_table(cast(TableName, own), table)
     metrics = evaluate(parts["predictions"], run.info.decision, optimistic=protocol.optimistic)
     run.write_metrics(metrics)
     run.update(status="done", files=run.checksums())

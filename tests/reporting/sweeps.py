@@ -73,11 +73,13 @@ def scored(people, rng, signal=1.5, samples=4, folds=5, repeats=1, split="test",
 def add_run(sweep, settings, people=None, *, predictions=None, info=None, **scoring):
     """Write one run. `scoring` goes to `scored`, and `info` to `RunInfo`."""
     people = cohort() if people is None else people
-    info = {"status": "done", "comparable": "a", **(info or {})}
+    info = {"status": "done", "comparable": "a", "data_hash": "data", **(info or {})}
     settings = {"data": "mmse", "protocol": "cv", "protocol.folds": 5, "seed": 0, **settings}
-    digest = fingerprint([settings, info["comparable"], info.get("debug")])[:8]
+    made_from = [info["data_hash"], info.get("code")]
+    extra = [] if made_from == ["data", None] else made_from
+    digest = fingerprint([settings, info["comparable"], info.get("debug"), *extra])[:8]
     run = Run(sweep.path / f"{settings['model']}-{digest}")
-    run.write_info(RunInfo(settings, "data", labels=["normal", "MCI"], decision="vote", **info))
+    run.write_info(RunInfo(settings, labels=["normal", "MCI"], decision="vote", **info))
     if info["status"] != "done":
         return run
     rng = np.random.default_rng(int(digest, 16))
