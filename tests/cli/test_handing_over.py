@@ -10,7 +10,7 @@ import pytest
 
 from dementia_lightning.cli.main import run
 from dementia_lightning.reporting.choice import find_run
-from tests.commands import CLIPS, QUICK, TINY_FACES, only_run, runs
+from tests.commands import CLIPS, QUICK, TINY_FACES, edited, only_run, runs
 
 MODEL = """\
 from dementia_lightning.models import SVM
@@ -133,6 +133,24 @@ def test_a_model_that_stores_faces_is_not_exported(cli, faces):
     cli(f"train {QUICK} {TINY_FACES} data.manifest={faces} model=svm model.input=pixels")
     assert "faces can be recovered" in cli("export run=out", status=1)
     assert not Path("bundle").exists()
+
+
+def test_sweeps_on_faces_and_on_signing_rank_together(cli, faces, signers):
+    people = pd.read_csv(faces)[["participant", "label"]].to_dict("records")
+    same = edited(signers, "same.csv", lambda rows: [*map(dict.__or__, rows, people)])
+    cli(f"train {QUICK} {TINY_FACES} data.manifest={faces} model=svm output=runs/face")
+    cli(f"train {QUICK} {CLIPS} data.manifest={same} model=svm output=runs/signing")
+    for output, folder in {
+        "runs": "runs",
+        "[runs/face,runs/signing]": "runs/report-face+signing",
+    }.items():
+        assert "The best of 2 configurations is svm data=" in cli(f"report output={output}")
+        board = pd.read_csv(f"{folder}/leaderboard.csv").sort_values("data")
+        assert board[["data", "group"]].to_numpy().tolist() == [["bsl", 1], ["mmse", 1]]
+        page = Path(folder, "report.html").read_text()
+        assert "<h2>Measures: data=bsl" in page
+        assert "<h2>Measures: data=mmse" in page
+    assert len(pd.read_csv("runs/face/leaderboard.csv")) == 1
 
 
 def test_a_bundle_has_no_hash_that_ids_can_be_guessed_from(cli, best, signers, warm_cache):

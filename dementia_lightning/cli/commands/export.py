@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-from dementia_lightning.cli.configure import Request
+from dementia_lightning.cli.config import Config
 from dementia_lightning.experiment.bundle import export
 from dementia_lightning.progress import say
 
 
-def main(request: Request) -> None:
+def main(config: Config) -> None:
     """Write the bundle, and say where its card is."""
-    config = request.config()
     allowed = config["allow_changed_code"]
     say(export(config["run"], Path(config["output"]), allow_changed_code=allowed))
