@@ -64,15 +64,19 @@ def with_random_wrists(source, target, how):
     table.to_csv(target, index=False)
 
 
-def write_photograph(video, target, noise, options):
+def write_photograph(video, target, noise, options, fps=10, seconds=6):
     with av.open(str(video)) as source:
         picture = next(source.decode(video=0)).to_ndarray(format="rgb24")
     rng = np.random.default_rng(0)
     with av.open(target, "w") as file:
-        stream = file.add_stream("h264", 10, {"preset": "ultrafast", **options})
+        stream = file.add_stream("h264", fps, {"preset": "ultrafast", **options})
         stream.height, stream.width = picture.shape[:2]
-        for _ in range(60):
-            frame = (picture + rng.normal(0, noise, picture.shape)).clip(0, 255).astype(np.uint8)
+        for _ in range(fps * seconds):
+            frame = (
+                (picture + rng.normal(0, noise, (*picture.shape[:2], 1)))
+                .clip(0, 255)
+                .astype(np.uint8)
+            )
             file.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
         file.mux(stream.encode())
 
@@ -183,6 +187,18 @@ def test_a_photograph_gets_no_score_from_an_image_model(cli, faces, old_runs):
             results()["status"].str.contains("still_share is 1 (the", regex=False).tolist()
             == [True] * 3
         )
+
+
+@pytest.mark.real_data
+def test_heavy_sensor_noise_is_not_taken_for_a_real_faces_movement(cli, shared):
+    *known, new = sorted((shared / "data/faces").iterdir())[:5]
+    rows = {"participant": range(4), "label": ["MCI", "normal"] * 2, "recording": known}
+    pd.DataFrame(rows).to_csv("people.csv", index=False)
+    cli(f"train {QUICK} data.manifest=people.csv data.segments=1 model=svm")
+    write_photograph(new, "dark.mp4", 30, {"crf": "20"}, fps=25, seconds=3)
+    assert "steadiness is" in cli("predict run=out input=dark.mp4", status=1)
+    cli(f"predict run=out input={new} explain=false")
+    assert results()["status"].item() == "ok"
 
 
 def test_far_less_material_than_the_cohorts_gets_no_score(cli, noise, signers):

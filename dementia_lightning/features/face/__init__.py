@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 import cv2
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from dementia_lightning.cache import Cache, EntryWriter
@@ -38,7 +39,7 @@ class FaceSegments(Extractor):
     """
 
     kind: ClassVar[str] = "segments"
-    ceilings: ClassVar[Mapping[str, float]] = {"still_share": 0.99}
+    ceilings: ClassVar[Mapping[str, float]] = {"still_share": 0.99, "steadiness": 7.0}
 
     segments: int = 100
     image_size: int = 224
@@ -94,6 +95,13 @@ class FaceSegments(Extractor):
 
     def for_debug(self) -> Self:
         return replace(self, segments=min(self.segments, _DEBUG_SEGMENTS))
+
+    def checked_measures(self, means: pd.DataFrame) -> pd.DataFrame:
+        # A face moves in fits and starts. Heavy sensor noise looks like movement at one speed.
+        speeds = means.reindex(columns=["speed", "speed_sd"])
+        steadiness = speeds["speed"] / speeds["speed_sd"].clip(lower=1e-6)
+        unbounded = means.filter(["expression_asymmetry"])
+        return means.drop(columns=unbounded).assign(steadiness=steadiness)
 
     def bytes_per_sample(self) -> int:
         return self.image_size**2 * (3 + 2 * (FRAMES - 1) * 2) + 4 * len(MEASURES)
