@@ -6,5 +6,6 @@ defaults:
   - quiet
   - _self_
 
-run: ???               # a run, or a sweep for its best run
+run: ???               # a run, or a sweep for its best model
 output: bundle
+allow_changed_code: false  # go on if the run's code has been edited since it was trained

@@ -5,4 +5,4 @@ defaults:
   - quiet
   - _self_
 
-output: runs/sweep     # the sweep's folder
+output: runs/sweep     # a sweep, a folder of sweeps, or a list such as [runs/a,runs/b]

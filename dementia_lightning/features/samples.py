@@ -151,11 +151,13 @@ class Extractor(ABC):
         version: Raise it when the same settings start to give other samples. `predict` then refuses
             the runs that were trained on the old ones.
         min_usable: The share of a new recording that must be usable for it to get a score.
+        ceilings: Values of some `checked_measures` that a moving person does not reach.
     """
 
     kind: ClassVar[str] = "samples"
     version: ClassVar[int] = 1
     min_usable: ClassVar[float] = 0.5
+    ceilings: ClassVar[Mapping[str, float]] = {}
 
     @abstractmethod
     def extract(self, source: Source, writer: EntryWriter, cache: Cache, threads: int) -> Summary:
@@ -201,6 +203,10 @@ class Extractor(ABC):
     def seconds_needed(self, shortest: float) -> float:
         """The length under which a new recording gets no score, given the cohort's shortest."""
         return 0.0
+
+    def checked_measures(self, means: pd.DataFrame) -> pd.DataFrame:
+        """From recordings' mean measures, what must be near the cohort's for a score."""
+        return means
 
     def bytes_per_sample(self) -> int:
         """Roughly what a sample takes in the cache."""

@@ -2,10 +2,9 @@
 
 from dementia_lightning.cli.config import Config
 from dementia_lightning.progress import say
-from dementia_lightning.reporting.sweep import report_sweep
-from dementia_lightning.runs.sweep import Sweep
+from dementia_lightning.reporting.sweep import report
 
 
 def main(config: Config) -> None:
     """Write the leaderboard, comparison and report, and print the first."""
-    say(report_sweep(Sweep(config["output"])))
+    say(report(config["output"]))
