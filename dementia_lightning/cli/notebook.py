@@ -8,9 +8,10 @@ from omegaconf import OmegaConf
 
 from dementia_lightning.cli.main import execute
 from dementia_lightning.files import write_text
+from dementia_lightning.reporting.summary import Results, load
 
 
-def train(*overrides: str, manifest: pd.DataFrame | str | Path | None = None) -> Path:
+def train(*overrides: str, manifest: pd.DataFrame | str | Path | None = None) -> Results:
     """Run a sweep as `dementia-lightning train -m` does, and return its results.
 
     Args:
@@ -25,7 +26,7 @@ def train(*overrides: str, manifest: pd.DataFrame | str | Path | None = None) ->
         text = manifest.convert_dtypes().to_csv(index=any(manifest.index.names))
         OmegaConf.register_new_resolver("dataframe", partial(_saved, text), replace=True)
         words = ["data.root=.", "data.manifest='${dataframe:${hydra:sweep.dir}}'"]
-    return Path(execute("train", ["-m", *words, *overrides]))
+    return load(execute("train", ["-m", *words, *overrides]))
 
 
 def _saved(text: str, folder: str) -> str:

@@ -20,7 +20,7 @@ from dementia_lightning.experiment.fitting import quieten
 from dementia_lightning.experiment.jobs import Job, failures, launch_until_over
 from dementia_lightning.naming import name_of
 from dementia_lightning.progress import say, watching
-from dementia_lightning.reporting.sweep import report_sweep
+from dementia_lightning.reporting.sweep import check_report_files, report_sweep
 from dementia_lightning.reporting.wandb_log import WandbLogger
 from dementia_lightning.runs.folder import Run
 from dementia_lightning.runs.sweep import Sweep
@@ -114,6 +114,10 @@ def finish(command: "Command", config: DictConfig) -> Path:
 
 def _check_output(config: dict[str, Any]) -> None:
     """Refuse now what would otherwise fail after the training."""
+    check_report_files(config["output"])
+    Sweep(config["output"]).latest()
+    if dashboard := _dashboard(config):
+        dashboard.check()
 
 
 def _enlist(jobs: Sequence[Job], waiting: Sequence[Job], command: "Command") -> None:
