@@ -61,8 +61,9 @@ def forget_imports(folders: Sequence[Path]) -> None:
         Path(f).is_file() and Path(f).stat().st_mtime > started for f in nearby.values()
     )
     stale = {name for name in _seen if _package(name) != _OURS} | set(nearby if is_edited else ())
-    for name in stale - {"__main__"}:
-        sys.modules.pop(name, None)
+    packages = set(map(_package, stale)) - {"__main__"}  # A package holds on to its modules.
+    for name in [name for name in files if _package(name) in packages]:
+        del sys.modules[name]
     if stale:
         _seen.clear()
         _reachable.cache_clear()

@@ -62,8 +62,9 @@ class Keys:
             config.pop(name, None)
         given = (key_of(word).partition(".")[0] for word in HydraConfig.get().overrides.task)
         known = {*defaults_of("train"), *choices, *given}
-        stray = {str(key) for key in config if key not in known and str(key)[0] != "_"}
-        read |= flattened(OmegaConf.to_container(config)).keys() - stray
+        kept = flattened(OmegaConf.to_container(config))
+        stray = {key for key in kept if "." not in key and key not in known and key[0] != "_"}
+        read |= kept.keys() - stray
         self.read |= {key for key in read if key.partition(".")[0] not in unread}
         self.stray |= stray
 

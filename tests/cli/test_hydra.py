@@ -1,14 +1,16 @@
 """What a Hydra user expects of any Hydra application."""
 
+from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
 import pytest
 import yaml
+from hydra.core.plugins import Plugins
 
 import dementia_lightning
 from dementia_lightning.errors import UserError
-from tests.commands import CLIPS, QUICK, auroc, edited, only_run, runs
+from tests.commands import CLIPS, QUICK, auroc, edited, in_new_process, only_run, runs
 
 SEARCH = '''
 from hydra.core.plugins import Plugins
@@ -54,8 +56,8 @@ def test_cfg_resolve_and_info_are_hydras_own(cli):
     hydra = yaml.safe_load(cli("train hydra/launcher=submitit_slurm --cfg hydra"))
     assert list(hydra) == ["hydra"]
     assert hydra["hydra"]["launcher"]["gpus_per_node"] == 1
-    assert "model: svm" in cli("train --info defaults-tree model=svm")
-    assert "GridSweeper" in cli("predict --info")
+    assert "model: svm" in in_new_process("train", "--info", "defaults-tree", "model=svm")
+    assert "GridSweeper" in in_new_process("predict", "--info")  # It sets up logging for good.
     assert "takes one value of seed" in cli("train -m seed=0,1 --cfg job", status=1)
     assert not list(Path().iterdir())
 
@@ -109,12 +111,12 @@ def test_hydras_basic_sweeper_runs_and_is_not_optimistic(cli, signers):
 
 
 @pytest.mark.parametrize("judged", [False, True])
-def test_a_search_gets_each_auroc_and_is_optimistic_unless_judged(cli, signers, judged):
-    from hydra.core.plugins import Plugins
-
-    plugin = {"__name__": "hydra_plugins.climber"}
-    exec(SEARCH, plugin)
-    Plugins.instance().register(plugin["Climber"])
+def test_a_search_gets_each_auroc_and_is_optimistic_unless_judged(
+    cli, signers, monkeypatch, judged
+):
+    write("hydra_plugins/climber.py", SEARCH)
+    monkeypatch.syspath_prepend(Path.cwd())
+    Plugins.instance().register(import_module("hydra_plugins.climber").Climber)
     write("conf/hydra/sweeper/climber.yaml", "_target_: hydra_plugins.climber.Climber")
     sheet = edited(signers, "sheet.csv", lambda rows: rows[:8])
     others = edited(signers, "others.csv", lambda rows: rows[8:])
