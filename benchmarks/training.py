@@ -13,27 +13,18 @@ from pathlib import Path
 
 import timm
 import torch
-import torch_optimizer
 from lightning import LightningModule, Trainer
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
 from benchmarks.timing import command, row, seconds
 from dementia_lightning.experiment.training import quieten
+from dementia_lightning.models.ranger import Ranger
 
 ON_GPU = torch.cuda.is_available()
 PEOPLE, SEGMENTS = (40, 100) if ON_GPU else (10, 8)
 FOLDS, EPOCHS, BATCH = 5, 5, 32
 CLIPS, VGG_EPOCHS = 162, 40
-
-
-class ClosingRanger(torch_optimizer.Ranger):
-    """The least change that makes it work under Lightning."""
-
-    def step(self, closure=None):
-        loss = closure()
-        super().step()
-        return loss
 
 
 class Plain(LightningModule):
@@ -91,7 +82,7 @@ def mcnn(folder: Path) -> None:
     samples = PEOPLE * SEGMENTS * (FOLDS - 1) // FOLDS
     views = [torch.randn(samples, channels, 224, 224).half() for channels in (3, 9, 9)]
     epoch = 0.0
-    for optimizer in (partial(torch.optim.SGD, momentum=0.9), torch.optim.Adam, ClosingRanger):
+    for optimizer in (partial(torch.optim.SGD, momentum=0.9), torch.optim.Adam, Ranger):
         networks = [frozen("resnet18.tv_in1k", view.shape[1], "layer4") for view in views]
         head = nn.Sequential(nn.BatchNorm1d(1536), nn.Linear(1536, 2))
         epoch += epoch_seconds(Plain(networks, head, optimizer), views, epochs=1)

@@ -1,4 +1,4 @@
-"""A run's fold models together: their scores, and where in an image those come from."""
+"""A run's fold models together: their scores, and Grad-CAM maps that explain them."""
 
 from collections.abc import Collection
 from contextlib import ExitStack

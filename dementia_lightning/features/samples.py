@@ -1,4 +1,4 @@
-"""What every kind of recording becomes, and the base of what makes it."""
+"""A recording's samples, and `Extractor`, the base class that makes them."""
 
 import threading
 from abc import ABC, abstractmethod

@@ -1,4 +1,4 @@
-"""The LightningModules. They know views, and nothing of where those come from."""
+"""The LightningModules. They read views, and do not know how those were made."""
 
 from dementia_lightning.models.baselines import Demographics, Metadata
 from dementia_lightning.models.classifier import Classifier, load_model

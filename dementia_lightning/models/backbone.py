@@ -1,17 +1,19 @@
-"""Pretrained timm networks: their weights, and cutting one in front of its last block."""
+"""Pretrained timm networks: their weights, and splitting one before its last block."""
 
 import inspect
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 import timm
 import torch
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
-from torch import fx, nn
+from timm.models.vgg import VGG
+from torch import Tensor, fx, nn
+from torch.nn import functional as F
 
 from dementia_lightning.errors import UserError, suggestion
 from dementia_lightning.files import checksum
-from dementia_lightning.models.convolutions import speed_up
 from dementia_lightning.pretrained import VARIABLE, model_folder
 
 PAPER_TAGS = {name: f"{name}.tv_in1k" for name in ("resnet18", "resnet34", "resnet50", "vgg16")}
@@ -35,7 +37,7 @@ def _tagged(name: str) -> str:
 
 
 def weights_file(tag: str) -> Path:
-    """The tag's weights. The network is touched only if they are not on this machine."""
+    """The file of the tag's weights, downloaded only if it is not on this machine."""
     if (local := model_folder() / f"{tag}.safetensors").is_file():
         return local
     source = timm.models.get_pretrained_cfg(tag)
@@ -60,7 +62,7 @@ def pretrained(tag: str, weights: Path, size: tuple[int, ...]) -> nn.Module:
     """The network up to its pooled features. It is shared: copy it before changing it."""
     source = timm.models.get_pretrained_cfg(tag)
     sized = {"img_size": size} if source and source.fixed_input_size else {}
-    # Building draws random numbers, and a fold must not depend on whether it was the one to build.
+    # Building draws random numbers. A fold's result must not depend on whether this was cached.
     with torch.random.fork_rng(devices=[]):
         network = timm.create_model(
             tag,
@@ -69,7 +71,29 @@ def pretrained(tag: str, weights: Path, size: tuple[int, ...]) -> nn.Module:
             num_classes=0,
             **sized,  # type: ignore[arg-type]
         )
-    return speed_up(network.eval().to(memory_format=torch.channels_last))
+    if isinstance(network, VGG):
+        for name in ("pre_logits.fc1", "pre_logits.fc2"):
+            network.set_submodule(name, FullyConnected(network.get_submodule(name)))
+    return network.eval().to(memory_format=torch.channels_last)
+
+
+class FullyConnected(nn.Module):
+    """One of VGG's dense layers, which timm stores as a convolution, as a matrix product.
+
+    The convolution's backward pass would make `predict`'s Grad-CAM over twice as slow.
+    """
+
+    def __init__(self, convolution: Any) -> None:
+        super().__init__()
+        self.weight: Tensor = convolution.weight
+        self.bias: Tensor = convolution.bias
+
+    def forward(self, maps: Tensor) -> Tensor:
+        if maps.shape[2:] != self.weight.shape[2:]:  # The image is larger than 224 pixels.
+            return F.conv2d(maps, self.weight, self.bias)
+        # Both are stored with channels last, so this copies neither.
+        rows, weight = (x.permute(0, 2, 3, 1).flatten(1) for x in (maps, self.weight))
+        return F.linear(rows, weight, self.bias)[..., None, None]
 
 
 def last_block(network: nn.Module) -> str:

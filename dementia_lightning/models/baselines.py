@@ -20,7 +20,7 @@ class BaselineModel(ClosedForm):
         self.register_buffer("intercept", torch.zeros(()))
 
     def solve(self, vectors: Tensor, labels: Tensor, weights: Tensor, people: int) -> None:
-        # A person's samples all say the same here, so the evidence is as strong as the head count.
+        # A person's samples are all equal here, so the weights must add up to the people.
         weights = weights * people / weights.sum()
         fitted = LogisticRegression(max_iter=1000)
         fitted.fit(vectors.double().numpy(), labels.numpy(), weights.numpy())

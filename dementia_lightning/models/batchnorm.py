@@ -1,4 +1,4 @@
-"""BatchNorm statistics measured on finished weights."""
+"""Measuring BatchNorm's statistics again, once the weights are trained."""
 
 from collections.abc import Callable, Iterable, Sequence
 

@@ -44,14 +44,14 @@ class Normalise(nn.Module):
         else:
             scaled = images.to(self.mean.dtype) * (_FLOW_GAIN / images.shape[-1])
             if self.as_grey:
-                # A frozen first filter that is the RGB mean, repeated for each field, gives what
-                # the RGB filter gives for this grey image, and that takes a third of the work.
+                # A frozen stem takes three channels, so it is shown the net motion in grey. That
+                # equals a first filter that is the RGB mean, repeated for each field.
                 scaled = (scaled.sum(1, keepdim=True) / 3).expand(-1, 3, -1, -1)
         return scaled.contiguous(memory_format=torch.channels_last)
 
 
 class Trunk(nn.Module):
-    """The frozen layers: a pure function of their input, whatever mode the model is in."""
+    """The frozen layers. They stay in eval mode, so one input always gives one output."""
 
     def __init__(self, normalise: Normalise, layers: nn.Module, identity: list[Any]) -> None:
         super().__init__()
@@ -64,7 +64,7 @@ class Trunk(nn.Module):
         return super().train(False)
 
     def forward(self, images: Tensor) -> Tensor:
-        """Features in float16, with channels last: the form in which they are kept for reuse."""
+        """Features in float16 with channels last, as the cache keeps them."""
         features: Tensor = self.layers(self.normalise(images))
         return features.clamp(-_HALF_MAX, _HALF_MAX).half().movedim(1, -1)
 
@@ -116,10 +116,12 @@ class Stream(nn.Module):
 
         if finetune == "last_block":
             frozen, trained = backbones.cut(network, self.last_block)
+        elif finetune == "head":
+            frozen, trained = network, nn.Identity()
         else:
-            frozen, trained = (network, nn.Identity())[:: 1 if self.is_frozen else -1]
+            frozen, trained = nn.Identity(), network
         frozen, self.tail = _sharing_weights(frozen), deepcopy(trained).train()
-        # On the last block's tiny maps in a small image, channels first is the faster layout.
+        # On a small image's last block, channels first makes training 1.3 times as fast.
         self.is_small = finetune == "last_block" and shape[-1] < _SMALL_IMAGE
         if self.is_small:
             self.tail.to(memory_format=torch.contiguous_format)
@@ -164,7 +166,7 @@ class Stream(nn.Module):
 
 
 def _sharing_weights(module: nn.Module) -> nn.Module:
-    """A copy whose parameters use the original's memory, which is safe as they never change."""
+    """A copy that shares the frozen weights' memory, so that many fold models fit at once."""
     shared = {id(p): nn.Parameter(p.data, requires_grad=False) for p in module.parameters()}
     return deepcopy(module, shared)
 

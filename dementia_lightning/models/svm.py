@@ -39,7 +39,7 @@ class SVM(ClosedForm):
                 f"{len(vectors):,}. Take fewer samples of each recording, or use model=shallow."
             )
         self.gamma = 1 / vectors.var(0, correction=0).sum().clamp(min=1e-12)
-        # One matrix product makes the kernel many times sooner than libsvm would.
+        # One matrix product makes the kernel many times as fast as libsvm would.
         machine = SVC(C=self.cost, kernel="precomputed")
         machine.fit(self._kernel(vectors, vectors).numpy(), labels.numpy(), weights.numpy())
         self.support = vectors[machine.support_]

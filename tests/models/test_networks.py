@@ -8,8 +8,7 @@ from torch import nn
 
 from dementia_lightning.errors import UserError
 from dementia_lightning.models import MCNN, VGG16, ResNet50
-from dementia_lightning.models.backbone import full_tag, weights_file
-from dementia_lightning.models.convolutions import speed_up
+from dementia_lightning.models.backbone import FullyConnected, full_tag, weights_file
 from dementia_lightning.models.ranger import Ranger
 from dementia_lightning.models.stream import Stream
 
@@ -83,7 +82,7 @@ def test_an_activation_replaces_relu_only_within_its_scope(scope, relu_in_trunk)
         ({"streams": ["rgb", "rgb"]}, "each only once"),
     ],
 )
-def test_a_setting_that_cannot_work_is_refused(arguments, message):
+def test_a_setting_that_cannot_work_is_rewrapped(arguments, message):
     with pytest.raises(UserError, match=message):
         MCNN(VIEWS, **{"backbone": TAG, **arguments})
 
@@ -100,43 +99,25 @@ def test_ranger_takes_the_steps_of_torch_optimizers_also_after_resuming(weight_d
     ours = nn.Sequential(nn.Conv2d(3, 4, 3), nn.Tanh(), nn.Conv2d(4, 2, 1))
     theirs, x = deepcopy(ours), torch.randn(5, 3, 6, 6)
     ours.to(memory_format=torch.channels_last)
-    fused = Ranger(ours.parameters(), lr=0.05, weight_decay=weight_decay)
+    wrapped = Ranger(ours.parameters(), lr=0.05, weight_decay=weight_decay)
     plain = torch_optimizer.Ranger(theirs.parameters(), lr=0.05, weight_decay=weight_decay)
     for step in range(20):
         if step == 8:
-            state, fused = fused.state_dict(), Ranger(ours.parameters())
-            fused.load_state_dict(state)
+            state, wrapped = wrapped.state_dict(), Ranger(ours.parameters())
+            wrapped.load_state_dict(state)
         ours.zero_grad()
         theirs.zero_grad()
-        fused.step(lambda: ours(x).square().mean().backward())
+        wrapped.step(lambda: ours(x).square().mean().backward())
         theirs(x).square().mean().backward()
         plain.step()
         torch.testing.assert_close(list(ours.parameters()), list(theirs.parameters()))
 
 
-@pytest.mark.parametrize("bias", [False, True])
-@pytest.mark.parametrize(("kernel", "side"), [(3, 7), (3, 8), (3, 9), (3, 14), (1, 7)])
-def test_a_faster_convolution_gives_the_values_and_gradients_of_the_direct_one(kernel, side, bias):
-    torch.manual_seed(0)
-    direct = nn.Conv2d(256, 8, kernel, padding=kernel // 2, bias=bias)
-    fast = speed_up(deepcopy(direct))
-    x = torch.randn(16, side, side, 256).permute(0, 3, 1, 2).requires_grad_()
-    slope = torch.randn(16, 8, side, side) * 7 / side  # Gradients of one size, for one tolerance.
-    results = [
-        (y := layer(x), *torch.autograd.grad(y, [x, *layer.parameters()], slope))
-        for layer in (fast, direct)
-    ]
-    assert "Convolution" not in results[0][0].grad_fn.name()
-    torch.testing.assert_close(*results, atol=2e-4, rtol=1e-4)
-
-
-def test_mixed_precision_is_no_less_precise_than_with_the_direct_convolution():
-    direct, x = nn.Conv2d(256, 8, 3, padding=1), torch.randn(16, 256, 7, 7)
-    with torch.autocast("cpu"):
-        assert torch.equal(speed_up(deepcopy(direct))(x), direct(x))
-
-
 @pytest.mark.parametrize("side", [3, 4])
-def test_a_dense_convolution_gives_the_values_of_the_direct_one(side):
-    direct, x = nn.Conv2d(256, 8, 3), torch.randn(2, 256, side, side)
-    torch.testing.assert_close(speed_up(deepcopy(direct))(x), direct(x), atol=1e-4, rtol=1e-4)
+def test_a_dense_layer_gives_the_values_and_gradients_of_its_convolution(side):
+    direct, x = nn.Conv2d(256, 8, 3), torch.randn(2, 256, side, side, requires_grad=True)
+    results = [
+        (y := layer(x), *torch.autograd.grad(y.square().sum(), [x, *layer.parameters()]))
+        for layer in (FullyConnected(deepcopy(direct)), direct)
+    ]
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)

@@ -90,7 +90,7 @@ def face_crops(
     """The participant's face in each segment that shows it in every frame.
 
     Who the participant is can be told only at the end, and decoding is too slow to do twice. So
-    everyone's crops wait in a nameless file in `scratch`.
+    everyone's crops are kept in a temporary file in `scratch` until then.
     """
     threads = video.affordable(threads, 2 * FRAMES)
     groups = video.groups([segment.places for segment in segments], threads)

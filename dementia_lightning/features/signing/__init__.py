@@ -118,7 +118,7 @@ class SigningClips(Extractor):
         if is_image(source):
             return _ready_image(source)[1]
         keypoints = self.keypoints(source, cache, threads)
-        Body.of(keypoints)  # Its refusal belongs with the other recordings' problems.
+        Body.of(keypoints)  # If this fails, it is reported with the other recordings' problems.
         return _Surveyed(**asdict(_footage(keypoints)), reach=_reach(keypoints))
 
     def for_cohort(self, footage: Sequence[Footage]) -> Self:

@@ -112,7 +112,7 @@ def _moments(offsets: Signal) -> list[float]:
     """The standard deviation, skewness and excess kurtosis of values whose mean is zero."""
     offsets = _seen(offsets)
     spread = float(offsets.std())
-    if not spread > 1e-4:  # The shape of rounding error says nothing.
+    if not spread > 1e-4:  # The elbow is still, and the rest would describe rounding error.
         return [spread, np.nan, np.nan]
     scores = offsets / spread
     squares = scores * scores

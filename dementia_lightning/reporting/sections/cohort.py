@@ -83,7 +83,7 @@ def _boxes(people: pd.DataFrame, labels: list[str]) -> Figure:
     standard = ((people - people.mean()) / people.std()).round(2)
     traces: list[dict[str, Any]] = []
     for label, rows in standard.groupby("label"):
-        # Sorted values say nothing of which person is which.
+        # Sorted, so that nobody's values can be matched across measures.
         values = rows.stack().dropna().sort_values()
         traces.append(
             {
