@@ -33,7 +33,7 @@ def test_through_the_command_line(cli, cohorts, data, model):
     shared = f"data={data} data.manifest={cohorts[data]} {TINY_FACES * (data == 'mmse')}"
     epochs = "trainer.max_epochs=1" * (model not in ("svm", "demographics", "metadata"))
     cli(f"train {QUICK} {shared} model={model} {epochs}")
-    cli(f"predict run=out input={cohorts[data]} output=scores")
+    cli(f"predict run={only_run().path} input={cohorts[data]} output=scores")
 
     stored = only_run().table("predictions")
     again = read_csv(Path("scores/samples.csv"), ("participant", "recording"))
