@@ -13,8 +13,8 @@ from benchmarks.timing import SHARED_DATA, command, seconds
 from dementia_lightning import predict
 from dementia_lightning.cache import Cache
 from dementia_lightning.data import BSLDataModule, MMSEDataModule
+from dementia_lightning.experiment.fitting import quieten
 from dementia_lightning.experiment.reuse import TrunkReuse
-from dementia_lightning.experiment.training import quieten
 from dementia_lightning.flow import tvl1
 from dementia_lightning.models import MCNN, Shallow
 from dementia_lightning.synthetic.cohort import write_cohort

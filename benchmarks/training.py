@@ -18,7 +18,7 @@ from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
 from benchmarks.timing import command, row, seconds
-from dementia_lightning.experiment.training import quieten
+from dementia_lightning.experiment.fitting import quieten
 from dementia_lightning.models.ranger import Ranger
 
 ON_GPU = torch.cuda.is_available()

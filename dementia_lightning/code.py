@@ -23,6 +23,7 @@ _PLUMBING = re.compile(
 )
 _LIBRARIES = {"lightning", "pytorch_ranger", "timm", "torch", "torch_optimizer", "torchvision"}
 """Their versions are recorded with a run. Like the hardware, they do not make it another run."""
+_IMPORTED_ONCE = {"__main__", "hydra_plugins"}
 _seen: set[str] = set()
 
 
@@ -61,7 +62,7 @@ def forget_imports(folders: Sequence[Path]) -> None:
         Path(f).is_file() and Path(f).stat().st_mtime > started for f in nearby.values()
     )
     stale = {name for name in _seen if _package(name) != _OURS} | set(nearby if is_edited else ())
-    packages = set(map(_package, stale)) - {"__main__"}  # A package holds on to its modules.
+    packages = set(map(_package, stale)) - _IMPORTED_ONCE  # A package holds on to its modules.
     for name in [name for name in files if _package(name) in packages]:
         del sys.modules[name]
     if stale:

@@ -1,11 +1,12 @@
 """Where the pretrained models' files are kept."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from platformdirs import user_cache_path
+
+from dementia_lightning.environment import environment
 
 VARIABLE = "DEMENTIA_LIGHTNING_MODELS"
 
@@ -15,15 +16,6 @@ def model_folder() -> Path:
     return Path(os.environ.get(VARIABLE) or user_cache_path("dementia-lightning") / "models")
 
 
-@contextmanager
-def models_from(folder: Path) -> Iterator[None]:
+def models_from(folder: Path) -> AbstractContextManager[None]:
     """Take the models from `folder`, such as a bundle's, within the block."""
-    before = os.environ.get(VARIABLE)
-    os.environ[VARIABLE] = str(folder)
-    try:
-        yield
-    finally:
-        if before is None:
-            del os.environ[VARIABLE]
-        else:
-            os.environ[VARIABLE] = before
+    return environment(**{VARIABLE: str(folder)})

@@ -9,7 +9,7 @@ from importlib import import_module
 from io import StringIO
 from itertools import filterfalse
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import hydra
 from hydra.errors import HydraException, MissingConfigException
@@ -26,9 +26,7 @@ from dementia_lightning.code import forget_imports
 from dementia_lightning.environment import environment
 from dementia_lightning.errors import UserError, refuse, returning_errors, suggestion
 from dementia_lightning.machine import Machine, end_joblib_workers
-
-if TYPE_CHECKING:
-    from hydra_plugins.dementia_lightning_grid import GridSweeper
+from hydra_plugins.dementia_lightning_grid import GridSweeper
 
 
 class Started(Callback):
@@ -113,7 +111,7 @@ class Command:
         self._extend_path()
         return self._module.task(self, config)
 
-    def sweep(self, sweeper: "GridSweeper") -> None:
+    def sweep(self, sweeper: GridSweeper) -> None:
         """Run the whole grid, each of whose `points` is a list of overrides."""
         Started.config = sweeper.compose(sweeper.points[0])  # A swept experiment names the output.
         self._module.sweep(sweeper)

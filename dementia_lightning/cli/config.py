@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import fields, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import InstantiationException
@@ -18,9 +18,7 @@ from dementia_lightning.cohort.records import Cohort
 from dementia_lightning.errors import UserError, refuse, require_number, suggestion
 from dementia_lightning.features.samples import Extractor
 from dementia_lightning.naming import class_named, named
-
-if TYPE_CHECKING:
-    from hydra_plugins.dementia_lightning_grid import GridSweeper
+from hydra_plugins.dementia_lightning_grid import GridSweeper
 
 Config = dict[str, Any]
 MANIFEST_KEYS = ("manifest", "root", "columns", "positive_label", "negative_label", "visits")
@@ -31,17 +29,17 @@ _EXTRACTORS = {
 }
 
 
-def composed(sweeper: "GridSweeper") -> Iterator[DictConfig]:
+def composed(sweeper: GridSweeper) -> Iterator[DictConfig]:
     """Each point's config as its job will get it, with `${hydra:...}` ready to be read."""
     for point in sweeper.points:
         HydraConfig.instance().set_config(config := sweeper.compose(point))
+        if config.get("experiment"):
+            raise UserError("An experiment's file must start with the line `# @package _global_`.")
         yield OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
 
 
 def plain(config: DictConfig, command: str) -> Config:
     """A config resolved, with absolute paths."""
-    if config.get("experiment"):
-        raise UserError("An experiment's file must start with the line `# @package _global_`.")
     missing = [
         k for k, value in flattened(OmegaConf.to_container(config)).items() if value == MISSING
     ]
@@ -58,7 +56,7 @@ def plain(config: DictConfig, command: str) -> Config:
     return dict(resolved)
 
 
-def for_preparing(sweeper: "GridSweeper") -> list[Config]:
+def for_preparing(sweeper: GridSweeper) -> list[Config]:
     """The configs of `prepare` or `check`, which take the keys of any of `train`'s YAML files."""
     command = sweeper.command
     configs = [plain(composition, command.name) for composition in composed(sweeper)]

@@ -60,7 +60,8 @@ class Keys:
             config.data.pop("batch_size", None)
         for name in unread:
             config.pop(name, None)
-        given = (key_of(word).partition(".")[0] for word in HydraConfig.get().overrides.task)
+        typed: Any = OmegaConf.to_container(HydraConfig.get().overrides.task)
+        given = (key_of(word).partition(".")[0] for word in typed)
         known = {*defaults_of("train"), *choices, *given}
         kept = flattened(OmegaConf.to_container(config))
         stray = {key for key in kept if "." not in key and key not in known and key[0] != "_"}

@@ -21,10 +21,10 @@ from dementia_lightning.features.preparation import attempt_each, unprepared
 from dementia_lightning.features.samples import Extractor
 from dementia_lightning.machine import end_joblib_workers
 from dementia_lightning.progress import NO_BARS
+from hydra_plugins.dementia_lightning_grid import GridSweeper
 
 if TYPE_CHECKING:
     from dementia_lightning.cli.application import Command
-    from hydra_plugins.dementia_lightning_grid import GridSweeper
 
 _RECORDINGS_PER_JOB = 8
 
@@ -35,7 +35,7 @@ def launcher_name(hydra: Any) -> str:
 
 
 def launch(
-    sweeper: "GridSweeper", task: Callable[[DictConfig], Any], points: Sequence[Any]
+    sweeper: GridSweeper, task: Callable[[DictConfig], Any], points: Sequence[Any]
 ) -> str | None:
     """Run a job for each point and wait for all. Returns why the launcher lost one, if it did."""
     hydra, lost = sweeper.master.hydra, None
@@ -67,7 +67,7 @@ def launch(
 
 
 def prepare_in_jobs(
-    sweeper: "GridSweeper", recordings: Sequence[Recording], extractor: Extractor, cache: Cache
+    sweeper: GridSweeper, recordings: Sequence[Recording], extractor: Extractor, cache: Cache
 ) -> None:
     """Split the slow work on recordings over jobs. The basic launcher leaves it to threads."""
     hydra = sweeper.master.hydra

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dementia_lightning.cohort.records import Recording
-from dementia_lightning.experiment.ensemble import Ensemble
+from dementia_lightning.experiment.fold_models import FoldModels
 from dementia_lightning.experiment.members import Folds
 from dementia_lightning.experiment.preprocessing import unmeasured
 from dementia_lightning.experiment.ranges import Ranges
@@ -23,14 +23,14 @@ class Doubts:
         extractor: The run's.
         preprocessing: As in `RunInfo`.
         ranges: Of the run's cohort.
-        ensemble: Its models.
+        models: Its models.
         min_usable: The share of a recording that must be usable.
     """
 
     extractor: Extractor
     preprocessing: Mapping[str, Any]
     ranges: Ranges
-    ensemble: Ensemble
+    models: FoldModels
     min_usable: float
 
     def about(self, recording: Recording, made: Samples, left_out: Folds | None) -> str | None:
@@ -43,7 +43,7 @@ class Doubts:
             )
         return (
             self._incomplete(recording, made)
-            or self.ensemble.mismatch(made)
+            or self.models.mismatch(made)
             or self.ranges.too_little(made)
             or self._too_far(recording, made)
             or self._unmeasured(made)
@@ -51,7 +51,7 @@ class Doubts:
 
     def _incomplete(self, recording: Recording, made: Samples) -> str | None:
         known = {*made.arrays, "metadata", *["demographics"] * bool(recording.age or recording.sex)}
-        if lacking := [view for view in self.ensemble.reads if view not in known]:
+        if lacking := [view for view in self.models.reads if view not in known]:
             return f'the model reads the view "{lacking[0]}", which this recording cannot give.'
         if (usable := made.summary.usable) < self.min_usable:
             return (
@@ -70,7 +70,7 @@ class Doubts:
     def _unmeasured(self, made: Samples) -> str | None:
         always = self.preprocessing["always_measured"]
         lacking = [name for name in unmeasured(made) if name in always]
-        if lacking and "measures" in self.ensemble.reads:
+        if lacking and "measures" in self.models.reads:
             return (
                 f"it lacks {listed(lacking)}, which the model reads and every training recording "
                 "had."

@@ -17,10 +17,11 @@ from dementia_lightning.errors import UserError, require_number
 from dementia_lightning.evaluation.votes import decide
 from dementia_lightning.experiment.devices import choose_device, device_name
 from dementia_lightning.experiment.doubts import Doubts
-from dementia_lightning.experiment.ensemble import Ensemble
+from dementia_lightning.experiment.fold_models import FoldModels
 from dementia_lightning.experiment.members import Folds
 from dementia_lightning.experiment.preprocessing import extractor_of
 from dementia_lightning.experiment.provenance import Provenance, check_code
+from dementia_lightning.experiment.reuse import TrunkOutputs
 from dementia_lightning.features.preparation import Prepared, attempt_each
 from dementia_lightning.features.samples import Samples
 from dementia_lightning.features.tables import measures_table, samples_table
@@ -76,22 +77,22 @@ def predict(
 
     bundled = found.path / "models"
     with models_from(bundled) if bundled.is_dir() else nullcontext():
-        ensemble = Ensemble(found, chosen)
+        models = FoldModels(found, chosen)
         made = attempt_each(extractor.samples, recordings, cache, "Preparing")
         left_out = provenance.members.recognise(
             recordings, made, lambda whole: extractor.samples(whole, cache, cores())
         )
-        doubts = Doubts(extractor, info.preprocessing, provenance.ranges, ensemble, min_usable)
+        doubts = Doubts(extractor, info.preprocessing, provenance.ranges, models, min_usable)
         table = pd.DataFrame(
             _row(*each, doubts) for each in zip(recordings, made, left_out, strict=True)
         ).astype({"decision": object, "samples": "Int64", "fold_models": "Int64"})
         good = table.index[table["status"] == OK]
         prepared = Prepared(extractor, [recordings[i] for i in good], [made[i] for i in good])
-        views = ensemble.batches(prepared) if len(good) else None
+        views = models.batches(prepared) if len(good) else None
 
     samples = samples_table(prepared).drop(columns="label")
     if views:
-        scores = ensemble.scores(views, len(samples))
+        scores = models.scores(views, TrunkOutputs(prepared, cache))
         samples = _with_scores(samples, scores, prepared, [left_out[i] for i in good])
         for row, (_, own) in zip(good, samples.groupby("recording", sort=False), strict=True):
             table.loc[row, ["score", "decision", "fold_models"]] = (
@@ -109,7 +110,7 @@ def predict(
         device_name(chosen) if chosen.type == "cpu" else f"{chosen} ({device_name(chosen)})",
     )
     if folder and explain:
-        pictures = _evidence(ensemble, views, predictions, info) if views else {}
+        pictures = _evidence(models, views, predictions, info) if views else {}
         measures = measures_table(prepared) if views else None
         predictions.write(folder, prediction_page(info, predictions, measures, pictures))
     elif folder:
@@ -146,7 +147,7 @@ def _folds_used(samples: pd.DataFrame) -> list[int]:
 
 
 def _evidence(
-    ensemble: Ensemble, views: Columns, predictions: Predictions, info: RunInfo
+    models: FoldModels, views: Columns, predictions: Predictions, info: RunInfo
 ) -> dict[str, list[Picture]]:
     """For each recording, Grad-CAM on the sample that speaks most for its decision."""
     pictures = {}
@@ -155,7 +156,7 @@ def _evidence(
         own = predictions.samples[predictions.samples["recording"] == name]
         positive = decision == info.labels[1]
         sample = int(own["score"].idxmax() if positive else own["score"].idxmin())
-        evidence = ensemble.evidence(views, sample, _folds_used(own), positive=positive)
+        evidence = models.evidence(views, sample, _folds_used(own), positive=positive)
         pictures[name] = [
             Picture(f"{view} at {own['time'][sample]:.0f} s", heated(view_picture(image), heat))
             for view, (image, heat) in evidence.items()

@@ -17,6 +17,7 @@ from dementia_lightning.code import code_of
 from dementia_lightning.cohort.records import Recording, Source
 from dementia_lightning.features.declarations import checked_views
 from dementia_lightning.features.pictures import as_rgb
+from dementia_lightning.files import checksums_of_named_files
 from dementia_lightning.naming import name_of
 from dementia_lightning.views import View, ViewError
 
@@ -169,11 +170,12 @@ class Extractor(ABC):
 
     def samples(self, source: Source, cache: Cache, threads: int = 1) -> Samples:
         """The recording's samples, from the cache if they are there."""
-        digest = cache.digest(source.path)
+        digest, settings = cache.digest(source.path), asdict(self)
+        named_files = checksums_of_named_files(settings.values())
         entry = cache.entry(
             digest,
             self.kind,
-            [self.code_key(), asdict(self), reading(source)],
+            [self.code_key(), settings, named_files, reading(source)],
             lambda writer: asdict(self.extract(source, writer, cache, threads)),
         )
         footage = Footage(**entry.facts["footage"])

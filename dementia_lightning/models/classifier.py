@@ -198,7 +198,12 @@ def load_model(path: str | Path, flow: Collection[str] = ()) -> Classifier:
     try:
         checkpoint = torch.load(path, "cpu", weights_only=True, mmap=True)
         class_path = checkpoint["class_path"]
-    except (OSError, RuntimeError, KeyError, UnpicklingError) as error:
+    except UnpicklingError as error:
+        raise UserError(
+            f"{path} is damaged, or holds objects that could run code. A model's arguments must "
+            "be plain data: numbers, text, lists and dicts. Restore it, or train again."
+        ) from error
+    except (OSError, RuntimeError, KeyError) as error:
         raise UserError(f"{path} is missing or damaged. Restore it, or train again.") from error
     views = stored_views(checkpoint, flow)
     model_class = class_named(class_path, Classifier)

@@ -8,13 +8,14 @@ from dementia_lightning.errors import UserError
 from dementia_lightning.evaluation.comparison import Comparison
 from dementia_lightning.evaluation.intervals import Estimate
 from dementia_lightning.evaluation.metrics import from_plain
-from dementia_lightning.reporting.findings import optimism
+from dementia_lightning.reporting.findings import WARNINGS, optimism
 from dementia_lightning.reporting.results import CARD, Configuration, Group, groups
 from dementia_lightning.reporting.wording import interval, listed
 from dementia_lightning.runs.folder import Run
 from dementia_lightning.runs.sweep import Sweep
 
 _IF_PICKED = "If it was picked from several runs, that has inflated its AUROC."
+_NOT_OPTIMISTIC = "The test is not optimistic."
 _CHANCE = {
     True: "It beat chance.",
     False: "It is not shown to beat chance.",
@@ -84,7 +85,7 @@ def verdict_on_old_bundle(bundle: Run) -> Verdict:
         _score(name, auroc) + picked,
         "This bundle is from release 0.1, which did not record whether it beat chance or the "
         "baselines.",
-        _optimism(Group([Configuration([bundle])])),
+        WARNINGS["optimistic"] if bundle.info.optimistic else _NOT_OPTIMISTIC,
     ]
     return Verdict(name, auroc, None, None, bundle.info.optimistic, " ".join(sentences))
 
@@ -133,7 +134,7 @@ def _corrected(rivals: int) -> str:
 
 
 def _optimism(group: Group) -> str:
-    return optimism(group) if group.optimistic else "The test is not optimistic."
+    return optimism(group) if group.optimistic else _NOT_OPTIMISTIC
 
 
 def _beats_baselines(comparison: Comparison) -> bool | None:

@@ -57,6 +57,10 @@ class Sweep:
             content = {"latest": list(latest), "earlier": earlier, "command": command}
             write_json(self.path / "sweep.json", content, public=True)
 
+    def check(self) -> None:
+        """Refuse a folder whose `sweep.json` is not ours."""
+        self._record()
+
     def _record(self) -> dict[str, Any]:
         file = self.path / "sweep.json"
         stored = read_json(file) if file.is_file() else {"latest": []}

@@ -1,6 +1,7 @@
 """Slurm through stand-ins, Ray through a real cluster, and GPUs that do not work."""
 
 import os
+import secrets
 import subprocess
 import sys
 import tempfile
@@ -80,7 +81,7 @@ def test_runs_train_on_the_second_node_of_a_ray_cluster(tmp_path, signers, cache
     # With a process namespace of its own, the cluster ends when the command does.
     command = ["unshare", "-rnpf", "--mount-proc", "sh", "-c", script, "-", *PROGRAM, *line.split()]
     with tempfile.TemporaryDirectory() as short:  # Ray's sockets need a short path.
-        environment = {**os.environ, "RAY_TMPDIR": short}
+        environment = {**os.environ, "RAY_TMPDIR": short, "RAY_AUTH_TOKEN": secrets.token_hex()}
         done = subprocess.run(
             command, cwd=tmp_path, env=environment, capture_output=True, text=True
         )
@@ -96,6 +97,7 @@ def test_a_card_that_torch_cannot_use_is_refused_unless_the_cpu_is_asked_for(
     if torch.cuda.is_available():
         pytest.skip("this machine's GPU works")
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.accelerator, "is_available", lambda: False)  # There is no driver.
     line = f"train {QUICK} {CLIPS} data.manifest={signers} model=shallow trainer.max_epochs=1"
     assert "or set trainer.accelerator=cpu" in cli(line, status=1)
     assert not Path("out").exists()

@@ -12,7 +12,7 @@ import torch
 import dementia_lightning
 from dementia_lightning.cache import Cache
 from dementia_lightning.cli.main import run
-from dementia_lightning.experiment.ensemble import grad_cam
+from dementia_lightning.experiment.fold_models import grad_cam
 from dementia_lightning.models import MCNN
 from dementia_lightning.reporting.choice import find_run
 from tests.commands import (

@@ -8,12 +8,15 @@ import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import psutil
 import pytest
 
 from dementia_lightning.cache import ENTRIES
+from dementia_lightning.experiment.estimate import FitCounter
+from dementia_lightning.runs.folder import Run
 from tests.commands import (
     CLIPS,
     PROGRAM,
@@ -68,6 +71,17 @@ def test_a_widened_grid_trains_only_what_is_new(cli, signers):
     assert len(runs()) == 2
 
 
+def test_a_long_sweep_is_estimated_from_its_first_fit(tmp_path, capsys):
+    study = SimpleNamespace(protocol=SimpleNamespace(fits=5))
+    jobs = [SimpleNamespace(path=tmp_path / n, spec=SimpleNamespace(study=study)) for n in "ab"]
+    fits = FitCounter(jobs)
+    assert (fits(), fits.total) == (0, 10)
+    for fold in (0, 1):
+        Run(jobs[0].path).mark_fold(fold, seconds=60, device="cpu")
+        assert fits() == fold + 1
+    assert capsys.readouterr().out.count("the other 9 are like it, they take 9 minutes") == 1
+
+
 def test_an_interrupted_fold_starts_again_and_done_ones_do_not(cli, signers):
     line = f"train {QUICK} {CLIPS} data.manifest={signers} model=shallow trainer.max_epochs=2"
     cli(line)
@@ -98,8 +112,10 @@ def test_changed_data_is_a_new_run_and_prepares_only_what_changed(cli, signers, 
     assert len(modified(cache.root, "index.json")) == len(entries) * 12 // 10
 
     Path("last.csv").write_text("\n".join(Path("last.csv").read_text().splitlines()[:-9]))
-    assert "2 earlier groups" in cli(line)
-    assert len({run.info.comparable for run in runs()}) == 3
+    printed = cli(line)
+    assert "1 earlier group" in printed  # Of ten people.
+    assert "1 superseded configuration" in printed  # Of the same twelve, before the cut.
+    assert len({run.info.data_hash for run in runs()}) == 3
     assert runs()[0].name != first.name
     assert results.items() < modified("out", "metrics.json").items()
 

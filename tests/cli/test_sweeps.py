@@ -246,7 +246,8 @@ def test_other_backbones_train_and_reuse_whatever_is_frozen(cli, faces, warm_cac
     )
     assert only_run().table("predictions")["score"].std() > 0
     assert trunk_entries() - before == (0 if finetune == "all" else 8)
-    cli(f"predict run=out input={next(faces.parent.rglob('*.mp4'))}")
+    tested = only_run().table("predictions")["recording"][0]
+    cli(f"predict run=out input={faces.parent / tested}")
     assert "flow_x at" in Path("scores/predictions.html").read_text()
 
 

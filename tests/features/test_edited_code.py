@@ -59,6 +59,18 @@ def test_another_or_an_edited_extractor_never_gets_old_samples(cli, signers):
     assert constant("first") == (430, True)
 
 
+def test_a_file_that_a_setting_names_is_part_of_the_cache_key(cli, signers):
+    edited(signers, "sheet.csv", lambda rows: rows[:1])
+    write_data("scaled", "scaled.Constant\nscale: scale.txt")
+    source = EXTRACTOR.replace("from NAME import helper", "")
+    source = source.replace("    def extract", "    scale: str\n\n    def extract")
+    Path("scaled.py").write_text(source.replace("helper.VALUE", "int(open(self.scale).read())"))
+    for value in (1, 2):
+        Path("scale.txt").write_text(str(value))
+        cli("prepare data=scaled data.manifest=sheet.csv output=tidy")
+        assert pd.read_csv("tidy/measures.csv")["constant"].item() == value
+
+
 def test_keypoints_are_read_again_after_an_edit(cli, signers):
     edited(signers, "sheet.csv", lambda rows: rows[:1])
     write_data("mine", "mine.Clips")

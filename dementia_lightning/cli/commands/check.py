@@ -2,7 +2,6 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from dementia_lightning.cli.config import cache_of, cohort_of, extractor_of, for_preparing
 from dementia_lightning.cohort.manifest import refuse_duplicates
@@ -14,12 +13,10 @@ from dementia_lightning.parallel import cores
 from dementia_lightning.progress import duration, say, size
 from dementia_lightning.reporting.check_page import check_page
 from dementia_lightning.reporting.wording import counted
-
-if TYPE_CHECKING:
-    from hydra_plugins.dementia_lightning_grid import GridSweeper
+from hydra_plugins.dementia_lightning_grid import GridSweeper
 
 
-def sweep(sweeper: "GridSweeper") -> None:
+def sweep(sweeper: GridSweeper) -> None:
     """Write the page for the first configuration, and fail if anything would stop `train`."""
     config = for_preparing(sweeper)[0]
     extractor, cache, problems = extractor_of(config), cache_of(config), []

@@ -1,7 +1,6 @@
 """`prepare`: recordings to samples, and their measures as CSV."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from dementia_lightning.cli import config as parts
 from dementia_lightning.cli.launching import prepare_in_jobs
@@ -12,9 +11,7 @@ from dementia_lightning.files import write_csv
 from dementia_lightning.progress import say
 from dementia_lightning.reporting.wording import counted
 from dementia_lightning.runs.folder import check_output
-
-if TYPE_CHECKING:
-    from hydra_plugins.dementia_lightning_grid import GridSweeper
+from hydra_plugins.dementia_lightning_grid import GridSweeper
 
 _HEADERS = {
     "measures.csv": "participant,recording,sample,label,time",
@@ -22,7 +19,7 @@ _HEADERS = {
 }
 
 
-def sweep(sweeper: "GridSweeper") -> None:
+def sweep(sweeper: GridSweeper) -> None:
     """Prepare the cohort in each distinct way that the sweep needs."""
     ways = {
         (parts.extractor_of(c), str([c["data"].get(key) for key in parts.MANIFEST_KEYS])): c

@@ -24,10 +24,10 @@ from dementia_lightning.reporting.sweep import check_report_files, report_sweep
 from dementia_lightning.reporting.wandb_log import WandbLogger
 from dementia_lightning.runs.folder import Run
 from dementia_lightning.runs.sweep import Sweep
+from hydra_plugins.dementia_lightning_grid import GridSweeper
 
 if TYPE_CHECKING:
     from dementia_lightning.cli.application import Command
-    from hydra_plugins.dementia_lightning_grid import GridSweeper
 
 
 def task(command: "Command", composition: DictConfig) -> float:
@@ -59,7 +59,7 @@ def task(command: "Command", composition: DictConfig) -> float:
     return math.nan if score is None else float(score)
 
 
-def sweep(sweeper: "GridSweeper") -> None:
+def sweep(sweeper: GridSweeper) -> None:
     """Finish every distinct run of the grid, and its baselines."""
     quieten()
     command, keys = sweeper.command, Keys(sweeper.command.folders)
@@ -115,7 +115,7 @@ def finish(command: "Command", config: DictConfig) -> Path:
 def _check_output(config: dict[str, Any]) -> None:
     """Refuse now what would otherwise fail after the training."""
     check_report_files(config["output"])
-    Sweep(config["output"]).latest()
+    Sweep(config["output"]).check()
     if dashboard := _dashboard(config):
         dashboard.check()
 

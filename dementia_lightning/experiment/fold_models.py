@@ -12,6 +12,7 @@ from torch import Tensor
 from dementia_lightning.data.batches import Columns, EvenBatches
 from dementia_lightning.data.module import view_columns
 from dementia_lightning.errors import refuse
+from dementia_lightning.experiment.reuse import TrunkOutputs
 from dementia_lightning.features.pictures import as_rgb
 from dementia_lightning.features.preparation import Prepared
 from dementia_lightning.features.samples import Samples
@@ -26,7 +27,7 @@ _BATCH = 64
 _MOST_MODELS_EXPLAINED = 5
 
 
-class Ensemble:
+class FoldModels:
     """Every fold's model, on one device."""
 
     def __init__(self, run: Run, device: torch.device) -> None:
@@ -39,7 +40,6 @@ class Ensemble:
     def _load(self, flow: Collection[str] = ()) -> None:
         self.models = [load_model(path, flow).to(self.device) for path in self._checkpoints]
         self.views = self.models[0].declared_views
-        self._keys = {s: s.trunk.key() for model in self.models for s in model.all_streams()}
 
     def mismatch(self, samples: Samples) -> str | None:
         """Why the models cannot read a recording's views, if they differ from the cohort's."""
@@ -75,22 +75,14 @@ class Ensemble:
         return Columns(columns)
 
     @torch.inference_mode()
-    def scores(self, columns: Columns, samples: int) -> NDArray[np.float64]:
+    def scores(self, columns: Columns, trunks: TrunkOutputs) -> NDArray[np.float64]:
         """`(samples, models)` probabilities. A trunk that the models share runs once."""
-        rows = []
-        batches = EvenBatches(torch.arange(samples), _BATCH, shuffle=False)
-        for index in progress(batches, "Scoring", unit="batch"):
-            batch, outputs = self._batch(columns, index), dict[tuple[str, str], Tensor]()
-            scores = []
-            for model in self.models:
-                reused = {}
-                for stream in model.reusable_streams():
-                    if (key := (stream.view, self._keys[stream])) not in outputs:
-                        outputs[key] = stream.trunk.in_parts(batch[stream.view])
-                    reused[stream.reused_view] = outputs[key]
-                scores.append(model.predict_step(batch | reused))
-            rows.append(torch.stack(scores, dim=1))
-        return torch.cat(rows).numpy()
+        samples = torch.arange(sum(map(len, trunks.prepared.samples)))
+        batches, scores = EvenBatches(samples, _BATCH, shuffle=False), []
+        for model in progress(self.models, "Scoring", unit="model"):
+            reused = Columns(trunks.in_place_of(columns.columns, model))
+            scores.append(torch.cat([model.predict_step(self._batch(reused, i)) for i in batches]))
+        return torch.stack(scores, dim=1).numpy()
 
     def evidence(
         self, columns: Columns, sample: int, folds: list[int], *, positive: bool
