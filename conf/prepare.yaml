@@ -10,4 +10,4 @@ output: null           # a folder for measures.csv and recordings.csv
 
 hydra:
   sweep:
-    dir: ${launcher_folder:${hydra.runtime.cwd},${cache_dir}}
+    dir: ${launcher_folder:${hydra.runtime.cwd},${oc.select:cache_dir}}

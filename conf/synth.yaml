@@ -12,6 +12,7 @@ participants: 20
 positives: null        # how many are MCI; half by default
 seconds: 30
 effect: 1.0            # how much less the positive class moves; 0 is no difference
+tremor: 0.0            # how far it shakes, in percent of a face's or the shoulders' width
 confound: null         # age or resolution, to make that tell the labels apart
 width: 320
 height: 240

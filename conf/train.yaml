@@ -26,12 +26,12 @@ output: runs/sweep     # the sweep's folder
 seed: 0                # of training; protocol.seed fixes the splits
 debug: false           # try every configuration on a few participants, unranked
 baselines: true        # add the demographics and metadata models
+ensemble: false        # add the mean of the sweep's models as one more run
 reuse_trunk: true      # run frozen layers once per sample
 
 hydra:
-  mode: MULTIRUN       # one run is a sweep too, with its baselines and its report
   sweep:
-    dir: ${launcher_folder:${hydra.runtime.cwd},${output}}
+    dir: ${launcher_folder:${hydra.runtime.cwd},${oc.select:output}}
     subdir: .
   callbacks:
     started:

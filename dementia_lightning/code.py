@@ -2,20 +2,24 @@
 
 import ast
 import importlib.util
+import os
 import re
 import sys
 import sysconfig
+import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib import invalidate_caches, metadata
 from pathlib import Path
+from types import FunctionType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import psutil
 
-from dementia_lightning.files import checksum
+from dementia_lightning.files import checksum, fingerprint
 
 _OURS = "dementia_lightning"
 _PLUMBING = re.compile(
@@ -24,7 +28,12 @@ _PLUMBING = re.compile(
 _LIBRARIES = {"lightning", "pytorch_ranger", "timm", "torch", "torch_optimizer", "torchvision"}
 """Their versions are recorded with a run. Like the hardware, they do not make it another run."""
 _IMPORTED_ONCE = {"__main__", "hydra_plugins"}
-_seen: set[str] = set()
+_IN_A_CELL = "typed-"
+_seen: dict[str, Any] = {}
+"""The spec of each module that was read. Reloading a module gives it a new one."""
+_imports_before: list[tuple[float, frozenset[str]]] = []
+"""When the latest command began, and the modules that had been imported by then."""
+_definitions: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 
 def code_of(*classes: Any) -> dict[str, str]:
@@ -33,18 +42,40 @@ def code_of(*classes: Any) -> dict[str, str]:
     Imports are followed through this package and the user's own code, and stop at libraries. Each
     file is read once in a process, as Python imports it once.
     """
+    if any(spec and (_spec_of(name) or spec) is not spec for name, spec in _seen.items()):
+        _forget_checksums()
     bases = (base for kind in classes for base in getattr(kind, "__mro__", [kind]))
     return dict(sorted(item for base in bases for item in _reachable(base.__module__).items()))
 
 
+def code_named_in(settings: Any) -> dict[str, str]:
+    """The same for each file, and each import path of the user's, anywhere in some plain data."""
+    if isinstance(settings, Mapping | list | tuple):
+        parts = settings.values() if isinstance(settings, Mapping) else settings
+        return {name: value for part in parts for name, value in code_named_in(part).items()}
+    if not (isinstance(settings, str) and {".", "/", ":"} & set(settings)):
+        return {}
+    if os.path.isfile(settings):  # noqa: PTH113 (pathlib raises on a name that is too long)
+        name = f"the file {Path(settings).name} ({fingerprint(settings)[:6]})"
+        return {name: checksum(Path(settings))[:16]}
+    words = re.split("[.:]", settings)
+    if not all(map(str.isidentifier, words)) or not _is_editable(words[0]):
+        return {}
+    modules = (".".join(words[:length]) for length in range(len(words), 0, -1))
+    return next((_reachable(module) for module in modules if _source(module)), {})
+
+
 def changed_since(
-    before: Mapping[str, str], now: Mapping[str, str], *, same_release: bool
+    before: Mapping[str, str], now: Mapping[str, str], *, same_release: bool, training: bool = True
 ) -> list[str]:
     """The modules whose checksums differ.
 
     This package's own count only within one release, as a new release keeps old runs' scores.
+    Code in a notebook's cells counts as changed at each `training`, and otherwise only if one of
+    its classes or functions has been defined again.
     """
     edited = [name for name, value in now.items() if before.get(name, value) != value]
+    edited = [name for name in edited if not now[name].startswith(_IN_A_CELL) or training]
     return [name for name in edited if same_release or _package(name) != _OURS]
 
 
@@ -57,28 +88,44 @@ def forget_imports(folders: Sequence[Path]) -> None:
         if file and any(file.startswith(f"{folder}/") for folder in folders)
         if _package(name) not in (_OURS, "__main__") and not _is_installed(Path(file))
     }
-    started = psutil.Process().create_time()
-    is_edited = any(
-        Path(f).is_file() and Path(f).stat().st_mtime > started for f in nearby.values()
-    )
+    is_edited = any(_may_differ_from_its_file(name, Path(f)) for name, f in nearby.items())
     stale = {name for name in _seen if _package(name) != _OURS} | set(nearby if is_edited else ())
     packages = set(map(_package, stale)) - _IMPORTED_ONCE  # A package holds on to its modules.
     for name in [name for name in files if _package(name) in packages]:
         del sys.modules[name]
     if stale:
-        _seen.clear()
-        _reachable.cache_clear()
-        _read.cache_clear()
+        _forget_checksums()
+    _imports_before.append((time.time(), frozenset(sys.modules)))
+    del _imports_before[:-1]
     invalidate_caches()
+
+
+def _forget_checksums() -> None:
+    _seen.clear()
+    _reachable.cache_clear()
+    _read.cache_clear()
+
+
+def _may_differ_from_its_file(name: str, file: Path) -> bool:
+    """Whether a module's file was saved after the module may have been imported."""
+    imported_after = psutil.Process().create_time() + 1  # It is rounded down to a second.
+    for moment, imported in _imports_before:
+        imported_after = imported_after if name in imported else moment
+    saved = file.stat().st_mtime if file.is_file() else 0
+    return name in sys.modules and imported_after < saved <= time.time()
 
 
 @cache
 def _reachable(start: str) -> dict[str, str]:
     if _package(start) in {*sys.stdlib_module_names, *_LIBRARIES} - {"__main__"}:
         return {}
-    if (file := _source(start)) is None:  # A notebook's cell, which may have been run again.
-        _seen.add(start)
-        return {start: uuid.uuid4().hex[:16]}
+    if (file := _source(start)) is None:  # A notebook's cells, which may have been run again.
+        _seen[start] = None
+        return {start: _IN_A_CELL + uuid.uuid4().hex[:16]} | {
+            f"{start}.{name}": _definitions.setdefault(value, uuid.uuid4().hex[:16])
+            for name, value in vars(sys.modules.get(start, sys)).items()
+            if isinstance(value, type | FunctionType) and value.__module__ == start
+        }
     if not _is_editable(_package(start)):
         with suppress(metadata.PackageNotFoundError):
             return {start: metadata.version(_package(start))}
@@ -91,7 +138,7 @@ def _reachable(start: str) -> dict[str, str]:
         if file := _source(name):
             found[name], imported = _read(name, file)
             waiting += imported
-    _seen.update(found)
+    _seen.update({name: _spec_of(name) for name in found})
     return found
 
 
@@ -101,7 +148,9 @@ def _read(name: str, file: Path) -> tuple[str, list[str]]:
     package = name if file.stem == "__init__" else name.rpartition(".")[0]
     imported = list(_imports(ast.parse(file.read_bytes()), package))
     parents = [n[:at] for n in (name, *imported) for at, sign in enumerate(n) if sign == "."]
-    return checksum(file)[:16], imported + [n for n in parents if _package(n) != _OURS]
+    # What is in memory is unknown then, so it must share no result with any other code.
+    identity = uuid.uuid4().hex if _may_differ_from_its_file(name, file) else checksum(file)
+    return identity[:16], imported + [n for n in parents if _package(n) != _OURS]
 
 
 def _imports(tree: ast.AST, package: str) -> Iterator[str]:
@@ -168,6 +217,10 @@ def _is_installed(path: Path) -> bool:
 def _file_of(module: Any) -> str | None:
     file = getattr(module, "__dict__", {}).get("__file__")  # A lazy module would load for getattr.
     return file if isinstance(file, str) and file.endswith(".py") else None
+
+
+def _spec_of(name: str) -> Any:
+    return getattr(sys.modules.get(name), "__dict__", {}).get("__spec__")
 
 
 def _package(name: str) -> str:

@@ -7,7 +7,19 @@ from typing import Any
 
 
 class UserError(Exception):
-    """A mistake in a file or setting. The message names the cause and the remedy."""
+    """A mistake in a file or setting. The message names the cause and the remedy.
+
+    Attributes:
+        cause: For a recording, the kind of fault in a few words that hold no id or path.
+    """
+
+    def __init__(self, message: str, cause: str = "file cannot be read") -> None:
+        super().__init__(message)
+        self.cause = cause
+
+
+class SetupError(UserError):
+    """A fault of the code or the machine, for which no recording is to blame."""
 
 
 def refuse(problems: Sequence[str]) -> None:

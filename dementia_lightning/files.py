@@ -7,7 +7,7 @@ import hashlib
 import json
 import os
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from operator import attrgetter
 from pathlib import Path
@@ -55,7 +55,8 @@ def csv_text(table: pd.DataFrame) -> str:
     """A table as CSV, with a quote before any text that a spreadsheet would run."""
     text = table.select_dtypes(exclude=["number", "bool"])
     safe = table.assign(**{name: text[name].astype(object).map(_as_text) for name in text})
-    return str(safe.to_csv(index=False, lineterminator="\n"))
+    header = [*map(_as_text, safe.columns)]
+    return str(safe.to_csv(index=False, header=header, lineterminator="\n"))
 
 
 def write_csv(path: Path, table: pd.DataFrame, *, public: bool = False) -> None:
@@ -70,7 +71,7 @@ def read_csv(path: Path, text: tuple[str, ...]) -> pd.DataFrame:
         dtype=dict.fromkeys(text, str),
         keep_default_na=False,
         na_values=[""],
-    )
+    ).rename(columns=lambda name: name.removeprefix("'"))
     return table.assign(
         **{name: table[name].fillna("").str.removeprefix("'") for name in text if name in table}
     )
@@ -96,10 +97,3 @@ def checksum(path: Path) -> str:
     """The SHA-256 of a file."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def checksums_of_named_files(settings: Iterable[Any]) -> list[str]:
-    """The checksum of each file that a setting names, such as a model's own weights."""
-    texts = [text for value in settings for text in (value if type(value) is list else [value])]
-    paths = [text for text in texts if isinstance(text, str) and {".", "/"} & set(text)]
-    return [checksum(Path(path)) for path in paths if os.path.isfile(path)]  # noqa: PTH113

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from joblib.externals.loky import ProcessPoolExecutor
 
-from dementia_lightning.errors import UserError
+from dementia_lightning.errors import SetupError
 from dementia_lightning.parallel import cores, in_pool
 
 T = TypeVar("T")
@@ -31,7 +31,7 @@ def off_the_gil(work: Callable[[T], R], item: T) -> R:
         return future.result()
     except BrokenExecutor:
         _workers.cache_clear()
-        raise UserError(
+        raise SetupError(
             "the process that was reading it was killed, perhaps for lack of memory. Run the "
             "command again, with OMP_NUM_THREADS=1 to read one file at a time."
         ) from None

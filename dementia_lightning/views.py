@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self, overload
 
-from dementia_lightning.errors import UserError
+from dementia_lightning.errors import SetupError
 
 Kind = Literal["rgb", "flow", "vector"]
 
@@ -12,7 +12,7 @@ DTYPES = {"rgb": "uint8", "flow": "float16", "vector": "float32"}
 """The type of each kind's array."""
 
 
-class ViewError(UserError):
+class ViewError(SetupError):
     """An extractor's arrays break the rules for views. The fault is its own, not a recording's."""
 
 
@@ -28,6 +28,7 @@ class View(Sequence[int]):
         units: One for each name. An empty one is a pure number, or is not known.
         axis: The direction that flow measures: `x` is to the right, and `y` is down.
         shows_people: Whether a person could be recognised in it. Only RGB can show one.
+        shows_length: Whether it gives away how long the recording was, as a half-empty plot does.
     """
 
     kind: Kind
@@ -36,6 +37,7 @@ class View(Sequence[int]):
     units: tuple[str, ...] = ()
     axis: Literal["x", "y"] | None = None
     shows_people: bool = True
+    shows_length: bool = False
 
     @classmethod
     def rgb(cls, height: int, width: int, *, shows_people: bool = True) -> Self:

@@ -12,3 +12,4 @@ data:
   balance: false
 model:
   activation_scope: all
+  flow_channels: sum

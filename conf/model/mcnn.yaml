@@ -6,3 +6,4 @@ activation: relu       # relu, swish, mish
 activation_scope: tail # tail, all
 streams: null          # such as [flow_x,flow_y]; every image view by default
 finetune: last_block   # last_block, head, all
+flow_channels: motion  # what frozen layers see of flow: motion, or only its sum

@@ -25,6 +25,7 @@ from dementia_lightning.cli.usage import CONF, SWEEPS, defaults_of
 from dementia_lightning.code import forget_imports
 from dementia_lightning.environment import environment
 from dementia_lightning.errors import UserError, refuse, returning_errors, suggestion
+from dementia_lightning.features.unusable import Exclusion
 from dementia_lightning.machine import Machine, end_joblib_workers
 from hydra_plugins.dementia_lightning_grid import GridSweeper
 
@@ -48,6 +49,7 @@ class Command:
     def __init__(self, name: str, words: Sequence[str]) -> None:
         self.name, self.id = name, uuid.uuid4().hex
         self._error: Exception | None = None
+        self.exclusions: Sequence[Exclusion] = ()
         self.machine = Machine.here() if name in SWEEPS else Machine(1, ())
         typed, options = arguments.split(words)
         self.multirun = bool({"-m", "--multirun"} & set(options))
@@ -90,8 +92,11 @@ class Command:
         OmegaConf.register_new_resolver("machine", lambda n: getattr(self.machine, n), replace=True)
         OmegaConf.register_new_resolver("launcher_folder", _launcher_folder, replace=True)
         Started.config, stopped = None, None
+        mode = ["hydra.mode=MULTIRUN"] * (
+            self.name in SWEEPS
+        )  # One run has baselines and a report.
         try:
-            self._hydra(*self.overrides, *self._presets(), *self.options)
+            self._hydra(*self.overrides, *self._presets(), *mode, *self.options)
         except UserError as error:
             stopped = error
         finally:
@@ -114,6 +119,8 @@ class Command:
     def sweep(self, sweeper: GridSweeper) -> None:
         """Run the whole grid, each of whose `points` is a list of overrides."""
         Started.config = sweeper.compose(sweeper.points[0])  # A swept experiment names the output.
+        _ = Started.config.output
+        OmegaConf.copy_cache(Started.config, sweeper.master)  # One `${now:...}` for every job.
         self._module.sweep(sweeper)
 
     @property
@@ -164,7 +171,9 @@ class Command:
             hint = suggestion(name, error.options or [])
             if plugin := re.match(r"ray|submitit|optuna|nevergrad|ax$", name):
                 hint = f"Install hydra-{plugin[0]}-{group.removeprefix('hydra/')}."
-            raise UserError(f'There is no {group} "{name}". {hint}') from error
+            raise UserError(
+                f'There is no {group or "config"} "{name}". {hint * bool(group)}'
+            ) from error
         except (HydraException, OmegaConfBaseException, YAMLError) as error:
             text = f"{str(error).partition(chr(10) * 2)[0]} {error.__cause__ or ''}"
             if unknown := re.match(r"Could not override '(.*?)'", text):

@@ -12,10 +12,10 @@ from omegaconf import MISSING, DictConfig, OmegaConf
 
 from dementia_lightning.cache import Cache
 from dementia_lightning.cli.arguments import LABELS, PATHS
-from dementia_lightning.cli.usage import GROUPS, defaults_of, flattened, keys_in, options_of
+from dementia_lightning.cli.usage import GROUPS, SWEEPS, defaults_of, flattened, keys_in, options_of
 from dementia_lightning.cohort.manifest import read_manifest
 from dementia_lightning.cohort.records import Cohort
-from dementia_lightning.errors import UserError, refuse, require_number, suggestion
+from dementia_lightning.errors import UserError, refuse, require_choice, require_number, suggestion
 from dementia_lightning.features.samples import Extractor
 from dementia_lightning.naming import class_named, named
 from hydra_plugins.dementia_lightning_grid import GridSweeper
@@ -26,6 +26,7 @@ MANIFEST_KEYS = ("manifest", "root", "columns", "positive_label", "negative_labe
 _EXTRACTORS = {
     "dementia_lightning.data.MMSEDataModule": "dementia_lightning.features.face.FaceSegments",
     "dementia_lightning.data.BSLDataModule": "dementia_lightning.features.signing.SigningClips",
+    "dementia_lightning.data.TableDataModule": "dementia_lightning.features.table.TableFeatures",
 }
 
 
@@ -35,7 +36,9 @@ def composed(sweeper: GridSweeper) -> Iterator[DictConfig]:
         HydraConfig.instance().set_config(config := sweeper.compose(point))
         if config.get("experiment"):
             raise UserError("An experiment's file must start with the line `# @package _global_`.")
-        yield OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+        own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+        OmegaConf.copy_cache(config, own)  # One `${now:...}` for the whole command.
+        yield own
 
 
 def plain(config: DictConfig, command: str) -> Config:
@@ -53,6 +56,10 @@ def plain(config: DictConfig, command: str) -> Config:
             group, _, name = key.rpartition(".")
             paths = [to_absolute_path(str(v)) for v in (value if type(value) is list else [value])]
             (resolved[group] if group else resolved)[name] = paths if paths[1:] else paths[0]
+    if command in SWEEPS:
+        require_choice(
+            "data.unusable", resolved["data"].get("unusable", "stop"), ("stop", "exclude")
+        )
     return dict(resolved)
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
 from hydra.core.hydra_config import HydraConfig
@@ -20,22 +20,30 @@ from dementia_lightning.cli.arguments import LABELS, PATHS
 from dementia_lightning.cli.config import Config, cache_of, factory, plain
 from dementia_lightning.cli.keys import OF_GRADIENTS, Keys
 from dementia_lightning.cli.usage import CONF, GROUPS, flattened, keys_in
-from dementia_lightning.code import code_of
+from dementia_lightning.code import code_named_in, code_of
+from dementia_lightning.cohort.splits import Protocol
+from dementia_lightning.data.module import CohortDataModule
 from dementia_lightning.errors import UserError, require_number
 from dementia_lightning.experiment.fitting import Recipe
 from dementia_lightning.experiment.jobs import Job
 from dementia_lightning.experiment.spec import RunSpec
 from dementia_lightning.experiment.study import Study
 from dementia_lightning.experiment.training import train_run
-from dementia_lightning.files import checksums_of_named_files, fingerprint
+from dementia_lightning.features.unusable import Exclusion
+from dementia_lightning.files import fingerprint
 from dementia_lightning.models import Classifier, Demographics
+from dementia_lightning.models.arguments import as_stored
 from dementia_lightning.naming import class_named, named
 from dementia_lightning.runs.comparable import splits_people
 
+if TYPE_CHECKING:
+    from dementia_lightning.cli.application import Command
+
 # The data hash stands for the keys that say which recordings and labels there are.
 _NO_PART_OF_A_RESULT = re.compile(
-    r"baselines|cache_limit_gb|debug|experiment|logger(\..*)?|_.*|.*\._partial_|optimizer\.fused"
-    r"|protocol\.site|data\.(columns.*|num_workers|flow_device)|trainer(\.(accelerator|devices"
+    r"baselines|cache_limit_gb|debug|ensemble|experiment|logger(\..*)?|_.*|.*\._partial_"
+    r"|optimizer\.fused|protocol\.site|data\.(columns.*|num_workers|unusable|flow_device)"
+    r"|trainer(\.(accelerator|devices"
     r"|profiler|log_every_n_steps|enable_progress_bar|enable_model_summary))?"
 )
 _OF_SAMPLES = re.compile(r"data\b(?!\.(visits|balance)$)")
@@ -52,19 +60,19 @@ def resolve(config: DictConfig, keys: Keys) -> Config:
     if config.debug or trainer.get("max_epochs") is None:
         epochs = class_named(config.model._target_, Classifier).epochs
         trainer.max_epochs = 1 if config.debug else -1 if "max_steps" in trainer else epochs
-    keys.drop_unread(config)
-    if "trainer" in config and (
-        "max_steps" not in trainer or "T_max" in config.get("scheduler", {})
+    resolved = plain(config, "train")
+    keys.drop_unread(resolved, re.findall(r"\$\{(?:oc.select:)?(\w+)", OmegaConf.to_yaml(config)))
+    if "trainer" in resolved and (
+        "max_steps" not in trainer or "T_max" in resolved.get("scheduler", {})
     ):
         require_number("trainer.max_epochs", trainer.max_epochs, 1, whole=True)
     choices = HydraConfig.get().runtime.choices
-    return plain(config, "train") | {"_choices": {group: choices.get(group) for group in GROUPS}}
+    return resolved | {"_choices": {group: choices.get(group) for group in GROUPS}}
 
 
-def job_of(config: Config, command: str, *, searched: bool = False) -> Job:
+def job_of(config: Config, command: "Command", *, searched: bool = False) -> Job:
     """The run that a resolved config describes. Runs of one `command` share their data."""
-    shared = ("data", "augment", "protocol", "debug", "cache_dir", "cache_limit_gb")
-    study = _study(json.dumps({key: config.get(key) for key in shared}), command)
+    study = study_of(config, command)
     model = named(config["model"]["_target_"])
     if model is Demographics and not study.has_demographics:
         raise UserError("model=demographics needs an age or a sex column in the manifest.")
@@ -84,18 +92,19 @@ def job_of(config: Config, command: str, *, searched: bool = False) -> Job:
     classes += [train_run, *[type(study.data.extractor)] * ("data" in values)]
     spec = RunSpec(
         settings=tuple(_settings(values)),
-        arguments=fingerprint([values, checksums_of_named_files(values.values())]),
-        code=tuple(code_of(*classes).items()),
+        arguments=fingerprint(values),
+        code=tuple(sorted((code_of(*classes) | code_named_in(values)).items())),
         study=study,
         model_type=model,
         recipe=_recipe(config),
         searched=searched,
+        source=fingerprint([config["data"].get(key) for key in ("manifest", "root", "columns")]),
     )
     shown = {key: value for key, value in config.items() if key != "_choices"}
     return Job(spec, Path(config["output"]), yaml.safe_dump(shown, sort_keys=False))
 
 
-def baselines_of(config: Config, job: Job, command: str) -> Iterator[Job]:
+def baselines_of(config: Config, job: Job, command: "Command") -> Iterator[Job]:
     """The baselines that go with a run: the same data and folds, and another model."""
     shared = {key: value for key, value in config.items() if key not in OF_GRADIENTS}
     shared["data"] = {key: value for key, value in config["data"].items() if key != "batch_size"}
@@ -106,18 +115,36 @@ def baselines_of(config: Config, job: Job, command: str) -> Iterator[Job]:
         yield job_of(shared | own, command, searched=job.spec.searched)
 
 
+def study_of(config: Config, command: "Command") -> Study:
+    """A config's people and folds. The runs of one command share them."""
+    shared = ("data", "augment", "protocol", "debug", "cache_dir", "cache_limit_gb")
+    nodes = json.dumps({key: config.get(key) for key in shared})
+    return _study(nodes, command.id, tuple(command.exclusions))
+
+
+def cohort_and_protocol(config: Config) -> tuple[CohortDataModule, Protocol]:
+    """A config's DataModule, with everyone in its manifest, and its protocol."""
+    augment = factory(config["augment"])() if config.get("augment") else None
+    node = {key: value for key, value in config["data"].items() if key != "unusable"}
+    data = factory(node, "data")(cache=cache_of(config), augment=augment)
+    return data, factory(config["protocol"], "protocol")()
+
+
 @lru_cache(maxsize=8)
-def _study(nodes: str, command: str) -> Study:
+def _study(nodes: str, command: str, exclusions: tuple[Exclusion, ...]) -> Study:
     config = json.loads(nodes)
-    augment = factory(config["augment"])() if config["augment"] else None
-    data = factory(config["data"], "data")(cache=cache_of(config), augment=augment)
-    return Study.of(data, factory(config["protocol"], "protocol")(), debug=config["debug"])
+    return Study.of(*cohort_and_protocol(config), debug=config["debug"], exclusions=exclusions)
 
 
 def _recipe(config: Config) -> Recipe:
     def model(views: Any) -> Any:
         parts = {key: factory(config[key]) for key in ("optimizer", "scheduler") if config.get(key)}
-        return factory(config["model"])(views=views, **parts)
+        # A constructor's `views` are the data's.
+        node = {"view_names" if key == "views" else key: v for key, v in config["model"].items()}
+        built = factory(node)(views=views, **parts)
+        for key in node.keys() & built.hparams.keys():
+            built.hparams[key] = as_stored(built.hparams[key], node[key])
+        return built
 
     def callbacks() -> list[Callback]:
         node = config.get("callbacks") or {}

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import OmegaConf
 
 from dementia_lightning.cli.arguments import key_of
-from dementia_lightning.cli.config import extractor_type, refuse_unknown
+from dementia_lightning.cli.config import Config, extractor_type, refuse_unknown
 from dementia_lightning.cli.usage import CONF, GROUPS, defaults_of, flattened, keys_in, options_of
 from dementia_lightning.data.module import CohortDataModule
 from dementia_lightning.errors import UserError
@@ -38,34 +38,29 @@ class Keys:
     read: set[str] = field(default_factory=lambda: set(_FOR_ANY_MODEL))
     stray: set[str] = field(default_factory=set)
 
-    def drop_unread(self, config: DictConfig) -> None:
-        """Remove what this run would not read."""
+    def drop_unread(self, config: Config, referred_to: Collection[str]) -> None:
+        """Remove what this run would not read. Other keys take values from those `referred_to`."""
         choices = HydraConfig.get().runtime.choices
-        class_named(config.data._target_, CohortDataModule)
-        model = class_named(config.model._target_, Classifier)
+        class_named(config["data"]["_target_"], CohortDataModule)
+        model = class_named(config["model"]["_target_"], Classifier)
         unread = [name for name in ("optimizer", "scheduler") if name not in _takes(model)]
         unread += OF_GRADIENTS if issubclass(model, ClosedForm) else ()
-        if issubclass(model, Shallow) and config.model.get("input") != "pixels":
+        if issubclass(model, Shallow) and config["model"].get("input") != "pixels":
             unread.append("augment")
 
         read = set(choices)
-        for path, node in flattened(OmegaConf.to_container(config)).items():
-            if isinstance(node, dict) and (
-                "_target_" in node or path in set(GROUPS) - {"callbacks"}
-            ):
-                read |= self._drop_arguments(
-                    OmegaConf.select(config, path), path, choices.get(path)
-                )
+        for path, node in flattened(config).items():
+            if isinstance(node, dict) and ("_target_" in node or path in {*GROUPS} - {"callbacks"}):
+                read |= self._drop_arguments(node, path, choices.get(path))
         if issubclass(model, ClosedForm):
-            config.data.pop("batch_size", None)
+            config["data"].pop("batch_size", None)
         for name in unread:
             config.pop(name, None)
         typed: Any = OmegaConf.to_container(HydraConfig.get().overrides.task)
         given = (key_of(word).partition(".")[0] for word in typed)
-        known = {*defaults_of("train"), *choices, *given}
-        kept = flattened(OmegaConf.to_container(config))
-        stray = {key for key in kept if "." not in key and key not in known and key[0] != "_"}
-        read |= kept.keys() - stray
+        known = {*defaults_of("train"), *choices, *given, *referred_to}
+        stray = {key for key in config if key not in known and key[0] != "_"}
+        read |= flattened(config).keys() - stray
         self.read |= {key for key in read if key.partition(".")[0] not in unread}
         self.stray |= stray
 
@@ -76,13 +71,17 @@ class Keys:
     def _drop_arguments(self, node: Any, path: str, choice: str | None) -> set[str]:
         if not node:
             return set()
-        accepted = _takes(named(node._target_)) if "_target_" in node else set()
+        accepted = _takes(named(node["_target_"])) if "_target_" in node else set()
         if path == "data":
-            bases = [k for k in named(node._target_).__mro__ if issubclass(k, CohortDataModule)]
+            bases = [k for k in named(node["_target_"]).__mro__ if issubclass(k, CohortDataModule)]
             accepted = {f.name for f in fields(extractor_type(node))}.union(*map(_takes, bases))
         elif "**" in accepted:
             return set()
         accepted -= {"**", *_BUILT_BY_US} if path in GROUPS else set()
+        accepted |= {"unusable"} if path == "data" else set()
+        accepted ^= (
+            {"view_names", "views"} if path == "model" and "view_names" in accepted else set()
+        )
         others = options_of(path, self.folders)
         own = keys_in(chosen) if (chosen := others.pop(str(choice), None)) else {}
         mine = self.folders[-1] / path / f"{choice}.yaml"

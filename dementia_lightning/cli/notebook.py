@@ -7,7 +7,8 @@ import pandas as pd
 from omegaconf import OmegaConf
 
 from dementia_lightning.cli.main import execute
-from dementia_lightning.files import write_text
+from dementia_lightning.errors import UserError
+from dementia_lightning.files import fingerprint, write_text
 from dementia_lightning.reporting.summary import Results, load
 
 
@@ -21,6 +22,8 @@ def train(*overrides: str, manifest: pd.DataFrame | str | Path | None = None) ->
     Raises:
         UserError: With the message that the command would print.
     """
+    if not all(isinstance(word, str) and word not in ("-h", "--help") for word in overrides):
+        raise UserError('Give each setting as text, such as "model=svm", and a table as manifest=.')
     words = [] if manifest is None else [f"data.manifest={manifest}"]
     if isinstance(manifest, pd.DataFrame):
         text = manifest.convert_dtypes().to_csv(index=any(manifest.index.names))
@@ -31,5 +34,5 @@ def train(*overrides: str, manifest: pd.DataFrame | str | Path | None = None) ->
 
 def _saved(text: str, folder: str) -> str:
     """Keep a manifest with its sweep, where every job can read it."""
-    write_text(file := Path(folder, "DataFrame.txt"), text)
+    write_text(file := Path(folder, fingerprint(text)[:10], "DataFrame.txt"), text)
     return str(file)

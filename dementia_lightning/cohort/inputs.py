@@ -1,12 +1,15 @@
 """What `predict` is given, as recordings: one, a folder of them, or a manifest."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from dementia_lightning.cohort import cells
 from dementia_lightning.cohort.manifest import read_manifest
-from dementia_lightning.cohort.records import Recording, Source
+from dementia_lightning.cohort.records import Layout, Recording, Source
+from dementia_lightning.cohort.rows import headers_of
 from dementia_lightning.cohort.sheets import SUFFIXES, heading, open_sheet
 from dementia_lightning.errors import UserError
 
@@ -20,6 +23,7 @@ def read_input(
     options: Mapping[str, Any],
     root: str | Path | None = None,
     columns: Mapping[str, str | None] | None = None,
+    layout: Layout | None = None,
 ) -> tuple[Recording, ...]:
     """The recordings at `path`.
 
@@ -28,29 +32,40 @@ def read_input(
         options: What a manifest's optional cells would say, such as `subject`, for all of them.
         root: For a manifest.
         columns: For a manifest.
+        layout: The extractor's.
     """
     given = {name: value for name, value in options.items() if value not in (None, False)}
     if not path.exists():
         raise UserError(f"There is nothing at {path}. Give input= a recording, folder or manifest.")
-    if _is_other_sheet(path):
+    layout = layout or Layout()
+    is_other: Callable[[Path], bool]
+    if layout.columns == Layout.columns:
+        is_other = _is_other_sheet
+    else:  # The recordings are tables themselves.
+        is_other = partial(_names_files, headers=headers_of(columns or {}))
+    if is_other(path) or not layout.columns:
         if given:
             raise UserError(f"With a manifest, give {' and '.join(given)} in its own columns.")
-        return read_manifest(path, root=root, columns=columns, labelled=False).recordings
+        return read_manifest(
+            path, root=root, columns=columns, labelled=False, layout=layout
+        ).recordings
     reading = {name: _parsed(name, value) for name, value in given.items()}
-    found = {p: p.relative_to(path).as_posix() if p != path else p.name for p in _walk(path)}
+    found = {
+        p: p.relative_to(path).as_posix() if p != path else p.name for p in _walk(path, is_other)
+    }
     if not found:
         raise UserError(f"{path} holds no recordings.")
     return tuple(Recording(Source(p, **reading), name, name, name) for p, name in found.items())
 
 
-def _walk(path: Path) -> Iterator[Path]:
+def _walk(path: Path, is_other: Callable[[Path], bool]) -> Iterator[Path]:
     if not path.is_dir() or any(path.glob("*_keypoints.json")):
         yield path
         return
     for member in sorted(path.iterdir()):
-        is_document = member.suffix.lower() in _DOCUMENTS or _is_other_sheet(member)
+        is_document = member.suffix.lower() in _DOCUMENTS or is_other(member)
         if not (member.name.startswith(".") or is_document):
-            yield from _walk(member)
+            yield from _walk(member, is_other)
 
 
 def _is_other_sheet(path: Path) -> bool:
@@ -62,6 +77,16 @@ def _is_other_sheet(path: Path) -> bool:
             return not {*map(heading, sheet.header)} & {*map(heading, _KEYPOINT_COLUMNS)}
     except UserError:
         return "manifest" in path.name.lower() or path.suffix.lower() != ".csv"
+
+
+def _names_files(path: Path, headers: Mapping[str, str]) -> bool:
+    """Whether a file is a manifest."""
+    if path.suffix.lower() not in SUFFIXES or path.is_dir():
+        return False
+    wanted = [headers[name] for name in ("recording", "table") if name in headers]
+    with suppress(UserError), open_sheet(path, wanted, _LARGEST_SHEET_MB) as sheet:
+        return any(sheet.column(header) is not None for header in wanted)
+    return False
 
 
 def _parsed(name: str, value: Any) -> Any:

@@ -17,17 +17,19 @@ from dementia_lightning.cohort.labels import (
     name_classes,
     rows_of_visit,
 )
-from dementia_lightning.cohort.records import Cohort, Recording, Source
+from dementia_lightning.cohort.own_features import own_features
+from dementia_lightning.cohort.records import Cohort, Layout, Recording, Source
 from dementia_lightning.cohort.rows import (
     COLUMNS,
     Findings,
     Row,
+    briefly,
     grouped,
+    headers_of,
     read_rows,
-    refuse_briefly,
 )
 from dementia_lightning.cohort.sheets import folded
-from dementia_lightning.errors import UserError, require_choice, suggestion
+from dementia_lightning.errors import UserError, refuse, require_choice, suggestion
 
 __all__ = ["COLUMNS", "VISITS", "read_manifest", "refuse_duplicates"]
 
@@ -44,6 +46,7 @@ def read_manifest(
     visits: str = "all",
     labelled: bool = True,
     only: str | None = None,
+    layout: Layout | None = None,
 ) -> Cohort:
     """Read a CSV or XLSX file with one row per recording.
 
@@ -56,6 +59,7 @@ def read_manifest(
         visits: Which of each participant's visits to use: `all`, `first` or `last`.
         labelled: If false, only `recording` is needed, and labels neither fail nor drop a row.
         only: A participant, to read nobody else's rows.
+        layout: The extractor's. By default each row names a file under `recording`.
 
     Raises:
         UserError: With every problem, each naming its rows and the remedy.
@@ -69,8 +73,11 @@ def read_manifest(
         raise UserError(f"There is no folder {folder}. Set data.root to where the recordings are.")
 
     findings = Findings(path.name)
-    required = ["participant", "label", "recording"] if labelled else ["recording"]
-    rows = read_rows(path, columns or {}, required + ["visit"] * (visits != "all"), findings)
+    required = ["participant", "label"] * labelled + ["visit"] * (visits != "all")
+    headers, layout, features = headers_of(columns or {}), layout or Layout(), None
+    rows = read_rows(path, headers, required, findings, layout)
+    if layout.features is not None and "table" not in rows[0].cells:
+        features = own_features(path, rows, layout.features, headers.values(), findings)
     if only is not None:
         ids = sorted({row["participant"] for row in rows})
         rows = [row for row in rows if cells.id_key(row["participant"]) == cells.id_key(only)]
@@ -93,10 +100,13 @@ def read_manifest(
         values = _values(row, findings)
         synthetic |= values.pop("synthetic", False)
         age, sex = values.pop("age", None), values.pop("sex", "")
-        if (file := _locate(row, folder, listing, findings)) is None:
+        if features:
+            source, name = Source(path, row=features[row.number]), features[row.number].name
+        elif file := _locate(row, folder, listing, findings):
+            source, name = Source(file, **values), _typed_path(row)
+            name += _part(source) if uses[name] > 1 else ""
+        else:
             continue
-        source, name = Source(file, **values), _typed_path(row)
-        name += _part(source) if uses[name] > 1 else ""
         recordings.append(
             Recording(
                 source,
@@ -111,7 +121,7 @@ def read_manifest(
             )
         )
     numbers = {findings.where([row.number]): row for row in rows}
-    for pair in _repeats(recordings, [str(r.source.path) for r in recordings]):
+    for pair in () if features else _repeats(recordings, [str(r.source.path) for r in recordings]):
         findings.problem([numbers[recording.where] for recording in pair], _repeated(*pair))
     findings.refuse()
     return Cohort(
@@ -125,12 +135,8 @@ def read_manifest(
 
 def refuse_duplicates(recordings: Sequence[Recording], digests: Sequence[str]) -> None:
     """Refuse rows with the same content, unless they use separate parts of it or other people."""
-    refuse_briefly(
-        [
-            f"{first.where} and {second.where}: {_repeated(first, second)}"
-            for first, second in _repeats(recordings, digests)
-        ]
-    )
+    pairs = _repeats(recordings, digests)
+    refuse(briefly([f"{a.where} and {b.where}: {_repeated(a, b)}" for a, b in pairs]))
 
 
 def _repeats(
@@ -153,6 +159,8 @@ def _end(recording: Recording) -> float:
 
 
 def _repeated(first: Recording, second: Recording) -> str:
+    if first.source.row:
+        return "they have the same value under every feature. Remove one row."
     what = f"{first.name} and {second.name} are the same recording"
     return (
         f"{f'{first.name} is listed twice' if first.name == second.name else what}. Remove one "

@@ -9,6 +9,38 @@ Subject = Literal["left", "right"] | tuple[float, float]
 
 
 @dataclass(frozen=True)
+class Layout:
+    """Where a manifest keeps one kind of input.
+
+    Attributes:
+        columns: Those that may name a row's file. The first that the sheet has is used.
+        features: Names or globs of the manifest's own columns that may stand in for files.
+    """
+
+    columns: tuple[str, ...] = ("recording",)
+    features: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class FeatureRow:
+    """The features in one row of a manifest.
+
+    Attributes:
+        name: As the results name it.
+        columns: The features' names.
+        values: `None` where a cell is empty.
+        digest: A hash of the values, and of the name too unless `is_personal`.
+        is_personal: Whether it has so many digits that no other person's row would equal it.
+    """
+
+    name: str
+    columns: tuple[str, ...]
+    values: tuple[float | None, ...]
+    digest: str
+    is_personal: bool
+
+
+@dataclass(frozen=True)
 class Source:
     """A file and the way to read it: everything in a row that changes its samples.
 
@@ -19,6 +51,7 @@ class Source:
         subject: The person to follow when several are in view.
         mirrored: Whether the picture is a mirror image, as from a selfie camera.
         fps: The frame rate of keypoints that carry no time.
+        row: The features themselves, if they are in the manifest. `path` is then the manifest.
     """
 
     path: Path
@@ -27,6 +60,7 @@ class Source:
     subject: Subject | None = None
     mirrored: bool = False
     fps: float | None = None
+    row: FeatureRow | None = None
 
 
 @dataclass(frozen=True)

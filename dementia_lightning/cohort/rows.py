@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from dementia_lightning.cohort.cells import PARSERS
+from dementia_lightning.cohort.records import Layout
 from dementia_lightning.cohort.sheets import SUFFIXES, Sheet, heading, open_sheet
 from dementia_lightning.errors import UserError, refuse, require_choice
 
-COLUMNS = ("participant", "label", "recording", "site", "visit", *PARSERS)
+COLUMNS = ("participant", "label", "recording", "table", "site", "visit", *PARSERS)
 MAX_ROWS = 100_000
 MAX_MB = 100
 MAX_CELL_CHARACTERS = 1000
@@ -59,13 +60,13 @@ class Findings:
 
     def refuse(self) -> None:
         """Raise every problem at once, if there is any."""
-        refuse_briefly([f"{self.where(rows)}: {text}" for text, rows in self.problems.items()])
+        refuse(briefly([f"{self.where(rows)}: {text}" for text, rows in self.problems.items()]))
 
 
-def refuse_briefly(problems: Sequence[str]) -> None:
-    """Raise as many problems as fit on a screen, and count the rest."""
+def briefly(problems: Sequence[str]) -> Sequence[str]:
+    """As many problems as fit on a screen, and a count of the rest."""
     more = len(problems) - _PROBLEMS_SHOWN
-    refuse([*problems[:_PROBLEMS_SHOWN], f"And {more} more."] if more > 1 else problems)
+    return [*problems[:_PROBLEMS_SHOWN], f"And {more} more."] if more > 1 else problems
 
 
 def listed(items: Sequence[str], most: int = _ITEMS_SHOWN) -> str:
@@ -92,31 +93,48 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     return dict(groups)
 
 
-def read_rows(
-    path: Path, columns: Mapping[str, str | None], required: Sequence[str], findings: Findings
-) -> list[Row]:
-    """The rows that have anything in our columns.
-
-    Args:
-        path: The manifest.
-        columns: The user's header for any of `COLUMNS`. An empty one turns the column off.
-        required: The columns that must be there.
-        findings: Takes what is wrong.
-    """
+def headers_of(columns: Mapping[str, str | None]) -> dict[str, str]:
+    """The header of each of `COLUMNS`, given the user's own. An empty one turns the column off."""
     for name in columns:
         require_choice("A key under data.columns", name, COLUMNS)
     own = {name: str(header) for name, header in columns.items() if header not in (None, name)}
     # A sheet's "Subject" that holds participants is not also our `subject`.
     taken = {heading(header) for header in own.values()}
     headers = {name: name for name in COLUMNS if name not in taken} | own
-    headers = {name: header for name, header in headers.items() if header}
-    expected = [*required, *(name for name in own if name in headers and name != "label")]
+    return {name: header for name, header in headers.items() if header}
+
+
+def read_rows(
+    path: Path,
+    headers: Mapping[str, str],
+    required: Sequence[str],
+    findings: Findings,
+    layout: Layout,
+) -> list[Row]:
+    """The rows that have anything in our columns. Each one's file is under `recording`.
+
+    Args:
+        path: The manifest.
+        headers: As from `headers_of`.
+        required: The columns that must be there, apart from the file's.
+        findings: Takes what is wrong.
+        layout: Says which columns may name the file.
+    """
+    unread = {"recording", "table"} - set(layout.columns)
+    headers = {name: header for name, header in headers.items() if name not in unread}
+    expected = [*required, *(n for n, header in headers.items() if n not in (header, "label"))]
     rows: list[Row] = []
     try:
         if path.suffix.lower() not in SUFFIXES:
             raise UserError("a manifest is a CSV or XLSX file. Save it as one of those.")
         with open_sheet(path, headers.values(), MAX_MB) as sheet:
+            files = [
+                n for n in layout.columns if n in headers and sheet.column(headers[n]) is not None
+            ]
+            if not files and layout.features is None:
+                expected.append(layout.columns[0])
             places = _places(sheet, headers, expected, findings)
+            places |= {"recording": places[files[0]]} if files else {}
             for number, cells in () if findings.problems else sheet.rows:
                 for place in places.values():
                     if len(cells[place]) > MAX_CELL_CHARACTERS:
@@ -125,7 +143,7 @@ def read_rows(
                             f'"{sheet.header[place]}", the limit. Check its quotation marks.'
                         )
                 text = {name: _tidy(cells[place]) for name, place in places.items()}
-                if any(text.values()):
+                if any(text.values()) or not places:
                     rows.append(Row(number, text))
                 if len(rows) > MAX_ROWS:
                     raise UserError(f"it has over {MAX_ROWS:,} rows, the limit. Split it.")

@@ -1,9 +1,9 @@
 """Per-recording arrays gathered into batches."""
 
 from collections import UserDict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,13 +12,30 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import Dataset, Sampler
 
+Arrays = Sequence[NDArray[Any]]
+
 
 class Rows:
-    """Arrays read as if they were joined end to end, without being copied into memory."""
+    """Arrays read as if they were joined end to end, without being copied into memory.
 
-    def __init__(self, arrays: Sequence[NDArray[Any]]) -> None:
-        self.arrays = arrays
-        self._starts = np.cumsum([0, *map(len, arrays)])
+    Args:
+        arrays: The arrays, or a function that makes them when they are first needed.
+    """
+
+    def __init__(self, arrays: Arrays | Callable[[], Arrays]) -> None:
+        self._given = arrays
+
+    @cached_property
+    def arrays(self) -> Arrays:
+        return self._given() if callable(self._given) else self._given
+
+    def made(self) -> "Rows":
+        """The same rows, made now."""
+        return Rows(self.arrays)
+
+    @cached_property
+    def _starts(self) -> NDArray[np.intp]:
+        return np.cumsum([0, *map(len, self.arrays)])
 
     def __getitem__(self, index: Tensor) -> Tensor:
         wanted = index.numpy()

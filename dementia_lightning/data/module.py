@@ -76,13 +76,6 @@ class CohortDataModule(LightningDataModule):
         super().__init__()
         require_number("data.batch_size", batch_size, 1, whole=True)
         require_number("data.num_workers", num_workers, 0, whole=True)
-        self.read = partial(
-            read_manifest,
-            columns=columns,
-            positive_label=positive_label,
-            negative_label=negative_label,
-            visits=visits,
-        )
         if isinstance(extractor_type, str):
             extractor_type = class_named(extractor_type, Extractor)  # type: ignore[type-abstract]
         if extractor_type is not None:
@@ -90,6 +83,14 @@ class CohortDataModule(LightningDataModule):
         elif not hasattr(self, "extractor_type"):
             raise UserError("Set data.extractor_type to the import path of an Extractor subclass.")
         self.extractor = self.extractor_type(**settings)
+        self.read = partial(
+            read_manifest,
+            columns=columns,
+            positive_label=positive_label,
+            negative_label=negative_label,
+            visits=visits,
+            layout=self.extractor.layout,
+        )
         self.cohort: Cohort = self.read(manifest, root=root)
         self.external: Cohort | None = None
         self.batch_size, self.num_workers = batch_size, num_workers
@@ -146,7 +147,7 @@ class CohortDataModule(LightningDataModule):
     @cached_property
     def columns(self) -> dict[str, Rows]:
         """Every view's rows, in the order of `samples`."""
-        return view_columns(self.with_extras, self.categories, self.views)
+        return view_columns(self.with_extras, self.categories, self.views, self.cache)
 
     @cached_property
     def views(self) -> dict[str, View]:
@@ -244,14 +245,12 @@ def _as_it_is(batch: Any) -> Any:
 
 
 def view_columns(
-    prepared: Prepared, categories: Categories, names: Iterable[str]
+    prepared: Prepared, categories: Categories, names: Iterable[str], cache: Cache
 ) -> dict[str, Rows]:
     """The rows of the named views, which may include `demographics` and `metadata`."""
     context = context_arrays(recordings_table(prepared), categories)
     return {
-        name: Rows(
-            [context[name]] if name in context else [s.arrays[name] for s in prepared.samples]
-        )
+        name: Rows([context[name]] if name in context else partial(prepared.arrays, name, cache))
         for name in names
     }
 

@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import expit, logit
 
 from dementia_lightning.errors import UserError
 from dementia_lightning.runs.folder import Decision
@@ -17,18 +18,28 @@ _HALF = 0.5 + 1e-12
 _PARTICIPANT = ["repeat", "fold", "participant"]
 
 
-def _support(scores: NDArray[Any], decision: Decision) -> NDArray[np.float64]:
-    """What each sample adds to the mean that decides: its vote, or its score."""
-    return np.asarray(scores > 0.5 if decision == "vote" else scores, dtype=np.float64)
+def _scaled(scores: Any, decision: Decision) -> Any:
+    """Scores on the scale on which they are averaged."""
+    return logit(scores) if decision == "odds" else scores
+
+
+def _unscaled(means: Any, decision: Decision) -> Any:
+    return expit(means) if decision == "odds" else means
+
+
+def mean_score(scores: NDArray[Any], decision: Decision, axis: int | None = None) -> Any:
+    """The score of several samples or fold models together. NaN is passed over."""
+    return _unscaled(np.nanmean(_scaled(scores, decision), axis=axis), decision)
 
 
 def decide(scores: NDArray[Any], decision: Decision) -> bool:
     """Whether a recording is positive, from its samples' probabilities.
 
-    `vote` needs a strict majority of samples over 0.5 (Lee et al., eq. 1), and `mean` a mean over
-    0.5 (Liang et al.). A tie is negative.
+    `vote` needs a strict majority of samples over 0.5 (Lee et al., eq. 1), and the others a
+    `mean_score` over 0.5 (Liang et al.). A tie is negative.
     """
-    return bool(_support(np.asarray(scores), decision).mean() > _HALF)
+    scores = np.asarray(scores, np.float64)
+    return bool(mean_score(scores > 0.5 if decision == "vote" else scores, decision) > _HALF)
 
 
 def _pool(units: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -51,14 +62,18 @@ def levels(
     samples = predictions[predictions["split"] == split].astype({"score": np.float64})
     if not np.isfinite(samples["score"]).all():
         raise UserError("Some scores are not numbers, so training diverged. Lower optimizer.lr.")
+    samples = samples.assign(score=_scaled(samples["score"], decision))
     if split == "external":
         keys = ["participant", "recording", "sample", "label"]
         samples = samples.groupby(keys, as_index=False)["score"].mean().assign(repeat=0, fold=0)
-    samples = samples.assign(support=_support(samples["score"].to_numpy(), decision))
+    scores = samples["score"]
+    samples = samples.assign(support=(scores > 0.5).astype(float) if decision == "vote" else scores)
     recordings = _pool(samples, [*_PARTICIPANT, "recording"])
     tables: dict[Level, pd.DataFrame] = {
         "participant": _pool(recordings, _PARTICIPANT),
         "recording": recordings,
         "sample": samples,
     }
+    for table in tables.values():
+        table[["score", "support"]] = _unscaled(table[["score", "support"]], decision)
     return {level: t.assign(positive=t["support"] > _HALF) for level, t in tables.items()}

@@ -2,18 +2,19 @@
 
 import shutil
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from dementia_lightning.errors import UserError
 from dementia_lightning.experiment.preprocessing import extractor_of
-from dementia_lightning.experiment.provenance import FILE, Provenance, check_code
+from dementia_lightning.experiment.provenance import FILE, Provenance, check_code, verdict_of
 from dementia_lightning.files import checksum, replacing, write_json, write_text
 from dementia_lightning.models.backbone import weights_file
 from dementia_lightning.models.classifier import Classifier, load_model
 from dementia_lightning.reporting.choice import find_run
 from dementia_lightning.reporting.model_card import model_card
 from dementia_lightning.reporting.results import CARD, is_bundle
+from dementia_lightning.reporting.verdict import Verdict
 from dementia_lightning.reporting.wording import paragraph
 from dementia_lightning.runs.folder import Run
 
@@ -23,13 +24,18 @@ def export(path: str | Path, folder: Path, *, allow_changed_code: bool = False) 
 
     Its `run.json` comes last, so half a bundle never opens.
     """
-    run, bundle = find_run(path), Run(folder)
+    run = find_run(path)
     if is_bundle(run):
         raise UserError(f"{run.path} is a bundle already. Copy it, or export from its run folder.")
-    changed = check_code(run, allow_changed=allow_changed_code)
-    model, provenance = load_model(run.checkpoints()[0]), Provenance.of(run)
-    _refuse_private(run, model)
-    remarks = [provenance.verdict.text, *changed]
+    runs = run.members() or [run]
+    changed = [note for each in runs for note in check_code(each, allow_changed=allow_changed_code)]
+    tags, files = set[str](), list[Path]()
+    for each in runs:
+        _refuse_private(each, model := load_model(each.checkpoints()[0]))
+        tags |= {stream.tag for stream in model.all_streams()}
+        files += extractor_of(each.info.preprocessing).model_files()
+    verdict = verdict_of(run)
+    remarks = [verdict.text, *dict.fromkeys(changed)]
     card = model_card(run, remarks)
     is_this_bundle = (folder / CARD).is_file() and (folder / CARD).read_text("utf-8") == card
     if folder.exists() and any(folder.iterdir()) and not is_this_bundle:
@@ -38,22 +44,31 @@ def export(path: str | Path, folder: Path, *, allow_changed_code: bool = False) 
     write_text(folder / CARD, card, public=True)
     (folder / "run.json").unlink(missing_ok=True)
     (folder / "models").mkdir(exist_ok=True)
-    for checkpoint in run.checkpoints():
-        _copy(checkpoint, folder / checkpoint.relative_to(run.path))
-    preprocessing = {k: v for k, v in run.info.preprocessing.items() if k != "parts"}
-    tags = {stream.tag for stream in model.all_streams()}
-    copy_models(tags, extractor_of(preprocessing).model_files(), folder / "models")
-    if "metadata" not in model.reads:  # Sites' names are needed only by that baseline.
-        preprocessing["categories"] = {**preprocessing["categories"], "site": []}
-    bundle.write_metrics(run.metrics, public=True)
-    write_json(folder / FILE, provenance.plain(), public=True)
-    more = [folder / FILE, *(folder / "models").glob("[!.]*")]
-    files = bundle.checksums() | {f.relative_to(folder).as_posix(): checksum(f) for f in more}
-    # Both hashes are of ids, and ids such as P01 to P20 can be guessed from a hash.
-    info = replace(run.info, data_hash="", comparable="", preprocessing=preprocessing, files=files)
-    bundle.write_info(info, public=True)
+    copy_models(tags, set(files), folder / "models")
+    for member in run.members():
+        _write(member, verdict_of(member), folder / "members" / member.name)
+    _write(run, verdict, folder)
     exported = f"Exported {run.name}. Read its card before you share it: {folder / CARD}"
     return "\n".join([*map(paragraph, remarks), exported])
+
+
+def _write(run: Run, verdict: Verdict, folder: Path) -> None:
+    """A run's models, results and provenance, with its `run.json` last."""
+    bundle, preprocessing = Run(folder), dict(run.info.preprocessing)
+    for checkpoint in run.checkpoints():
+        _copy(checkpoint, folder / checkpoint.relative_to(run.path))
+    provenance = {} if run.info.members else Provenance.of(run).plain()
+    preprocessing.pop("parts", None)
+    if preprocessing and "metadata" not in load_model(run.checkpoints()[0]).reads:
+        # Sites' names are needed only by that view.
+        preprocessing["categories"] = {**preprocessing["categories"], "site": []}
+    bundle.write_metrics(run.metrics, public=True)
+    write_json(folder / FILE, {"verdict": asdict(verdict), **provenance}, public=True)
+    more = [folder / FILE, *(folder / "models").glob("[!.]*")]
+    files = bundle.checksums() | {f.relative_to(folder).as_posix(): checksum(f) for f in more}
+    # These hashes are of ids and paths, and ids such as P01 to P20 can be guessed from a hash.
+    info = replace(run.info, data_hash="", comparable="", source="")
+    bundle.write_info(replace(info, preprocessing=preprocessing, files=files), public=True)
 
 
 def _refuse_private(run: Run, model: Classifier) -> None:

@@ -50,7 +50,8 @@ class Doubts:
         )
 
     def _incomplete(self, recording: Recording, made: Samples) -> str | None:
-        known = {*made.arrays, "metadata", *["demographics"] * bool(recording.age or recording.sex)}
+        known = {*made.arrays, *made.summary.on_demand, "metadata"}
+        known |= {"demographics"} if recording.age or recording.sex else set()
         if lacking := [view for view in self.models.reads if view not in known]:
             return f'the model reads the view "{lacking[0]}", which this recording cannot give.'
         if (usable := made.summary.usable) < self.min_usable:

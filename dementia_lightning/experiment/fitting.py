@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -35,6 +36,9 @@ from dementia_lightning.files import replacing
 from dementia_lightning.models.classifier import Classifier
 from dementia_lightning.models.closed_form import ClosedForm
 from dementia_lightning.models.views import Views
+
+_ROWS_AT_ONCE = 256
+"""For a model whose fit does not depend on the batches."""
 
 
 class _InPlace(TorchCheckpointIO):
@@ -119,6 +123,7 @@ class Fit:
         scores: A row for each scored sample, with its `split` and `score`.
         curves: A row for each epoch.
         device: What it was trained on.
+        seconds: Its time, less the work that later folds reuse.
     """
 
     model: Classifier
@@ -126,6 +131,7 @@ class Fit:
     scores: pd.DataFrame
     curves: pd.DataFrame
     device: str
+    seconds: float
 
 
 def fit_fold(recipe: Recipe, study: Study, fold: Fold, trunks: TrunkOutputs, folder: Path) -> Fit:
@@ -135,19 +141,23 @@ def fit_fold(recipe: Recipe, study: Study, fold: Fold, trunks: TrunkOutputs, fol
     model, callbacks, curves = recipe.model(study.data.views), recipe.callbacks(), Curves()
     if _watches_validation(model, callbacks):
         fold = study.protocol.with_validation(fold, study.data.samples)
-    columns = {view: study.data.columns[view] for view in model.reads}
+    columns = {view: study.data.columns[view].made() for view in model.reads}
     data = study.data.select(fold, columns)
+    if isinstance(model, ClosedForm):
+        data.batch_size = _ROWS_AT_ONCE
 
     def adapt(*_: object) -> None:
-        model.adapt_to(study.data.select(fold, columns).train_dataloader())
+        model.adapt_to(data.train_dataloader())
 
     ours = [LambdaCallback(on_fit_start=adapt), FoldProgress(fold), LeaveSignals()]
     trainer = recipe.make_trainer(model, folder, [*ours, *callbacks, LoadBestCheckpoint()], curves)
     device = trainer.strategy.root_device
     if recipe.reuse_trunk and model.reusable_streams() and not data.augment:
         model.to(device).trainer = trainer
-        adapt()  # It may change the trunks' statistics, and so their outputs.
+        if not isinstance(model, ClosedForm):
+            adapt()  # It may change the trunks' statistics, and so their outputs.
         data = data.select(fold, trunks.in_place_of(columns, model))
+    start = time.perf_counter()
     trainer.fit(model, datamodule=data)
     trainer.limit_predict_batches = 1.0  # Every test sample is scored, whatever was asked.
     batches: Any = trainer.predict(model, datamodule=data)
@@ -159,7 +169,9 @@ def fit_fold(recipe: Recipe, study: Study, fold: Fold, trunks: TrunkOutputs, fol
     )
     if scores["score"].isna().any():
         raise UserError("Training diverged, and its scores are not numbers. Lower optimizer.lr.")
-    return Fit(model, fold, scores, curves.table(), device_name(device))
+    return Fit(
+        model, fold, scores, curves.table(), device_name(device), time.perf_counter() - start
+    )
 
 
 def free_models() -> None:

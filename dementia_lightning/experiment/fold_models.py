@@ -2,13 +2,16 @@
 
 from collections.abc import Collection
 from contextlib import ExitStack
+from itertools import chain
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from dementia_lightning.cache import Cache
 from dementia_lightning.data.batches import Columns, EvenBatches
 from dementia_lightning.data.module import view_columns
 from dementia_lightning.errors import refuse
@@ -17,6 +20,7 @@ from dementia_lightning.features.pictures import as_rgb
 from dementia_lightning.features.preparation import Prepared
 from dementia_lightning.features.samples import Samples
 from dementia_lightning.models.classifier import Classifier, load_model
+from dementia_lightning.models.linear import Linear
 from dementia_lightning.models.stream import Stream
 from dementia_lightning.models.views import Batch
 from dementia_lightning.progress import progress
@@ -56,11 +60,11 @@ class FoldModels:
                 return f'its view "{name}" {difference}, as it was in training.'
         return None
 
-    def batches(self, prepared: Prepared) -> Columns:
+    def batches(self, prepared: Prepared, cache: Cache) -> Columns:
         """The views that the models read, for any of these recordings' samples."""
         found = [(recording, self.mismatch(samples)) for recording, samples in prepared.pairs()]
         refuse([f"{recording.name}: {why}" for recording, why in found if why])
-        columns = view_columns(prepared, self._categories, self.reads)
+        columns = view_columns(prepared, self._categories, self.reads, cache)
         # Format 1 took any image of floats for flow, and did not record which views those were.
         rgb = [name for name, view in self.views.items() if view.kind == "rgb" and name in columns]
         if flow := [name for name in rgb if columns[name].arrays[0].dtype != DTYPES["rgb"]]:
@@ -83,6 +87,33 @@ class FoldModels:
             reused = Columns(trunks.in_place_of(columns.columns, model))
             scores.append(torch.cat([model.predict_step(self._batch(reused, i)) for i in batches]))
         return torch.stack(scores, dim=1).numpy()
+
+    @torch.inference_mode()
+    def contributions(
+        self, columns: Columns, trunks: TrunkOutputs, is_fair: NDArray[np.bool_]
+    ) -> pd.DataFrame | None:
+        """For a linear model, a row for each recording that adds up to its log-odds.
+
+        An image's features have no names, so each image view is one column. `is_fair` is
+        `(recordings, models)`: which models count for each.
+        """
+        linear = [model for model in self.models if isinstance(model, Linear)]
+        if not linear:
+            return None
+        names = {
+            view: [f"{view}: {name}" for name in self.views[view].names] or [view]
+            for view in self.reads
+        }
+        counts = [len(samples) for samples in trunks.prepared.samples]
+        total = np.zeros((len(counts), 1 + sum(map(len, names.values()))))
+        shares = is_fair / is_fair.sum(axis=1, keepdims=True)
+        for model, share in zip(linear, shares.T, strict=True):
+            reused = Columns(trunks.in_place_of(columns.columns, model))
+            for row, index in enumerate(torch.arange(sum(counts)).split(counts)):
+                terms = model.contributions(self._batch(reused, index))
+                means = [t.mean(0).view(len(names[v]), -1).sum(1) for v, t in terms.items()]
+                total[row] += share[row] * torch.cat([model.intercept[None], *means]).cpu().numpy()
+        return pd.DataFrame(total, columns=["intercept", *chain(*names.values())])
 
     def evidence(
         self, columns: Columns, sample: int, folds: list[int], *, positive: bool

@@ -25,7 +25,7 @@ Folds = frozenset[int]
 _TOLERANCE = 0.02
 """Two samples are the same if all their measures agree to this share."""
 _FEWEST_MEASURES = 8
-"""With fewer, two people's measures could agree by chance."""
+"""With fewer that are more than counts or ratings, two people's could agree by chance."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,8 @@ class Member:
     Attributes:
         folds: The fold models that did not train on its participant.
         measures: Those of some of its samples, a row each.
-        content: The `content_hash` of its file. Runs of format 1 have none.
+        content: The `content_hash` of its file. It is `None` in runs of format 1, and empty for
+            a row of features that someone else could have.
         start: The manifest's `start`.
         end: The manifest's `end`.
         subject: The manifest's `subject`.
@@ -84,7 +85,7 @@ class Members:
         """
 
         def plain(member: Member) -> dict[str, Any]:
-            first = () if member.content else member.measures[:1]
+            first = member.measures[:1] if member.content is None else ()
             measures = [[None if math.isnan(v) else float(v) for v in row] for row in first]
             return asdict(replace(member, measures=measures))
 
@@ -153,7 +154,7 @@ class Members:
     def _index(self) -> tuple[KDTree, NDArray[np.float64], NDArray[np.intp]] | None:
         """The samples' measures, the size under which each is noise, and whose each sample is."""
         values = pd.DataFrame([row for m in self.recordings for row in m.measures], dtype=float)
-        if (values.std() > 0).sum() < _FEWEST_MEASURES:
+        if (values.nunique() > len(values) / 2).sum() < _FEWEST_MEASURES:
             return None
         unit = (values.std().fillna(0) / 100).clip(lower=1e-9).to_numpy()
         owners = np.repeat(range(len(self.recordings)), [len(m.measures) for m in self.recordings])

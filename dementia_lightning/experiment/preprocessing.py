@@ -42,6 +42,8 @@ def content_hash(digest: str) -> str:
 
 def _part(source: Source, samples: Samples) -> dict[str, Any]:
     """Which file a recording is, and which part of it."""
+    if source.row and not source.row.is_personal:
+        return {"content": ""}  # So few digits could be guessed from a hash, with the id.
     given = {name: getattr(source, name) for name in ("start", "end", "subject")}
     return {"content": content_hash(samples.digest), **{k: v for k, v in given.items() if v}}
 

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any, Self
 
 from dementia_lightning import __version__
-from dementia_lightning.code import changed_since, code_of
+from dementia_lightning.code import changed_since, code_named_in, code_of
 from dementia_lightning.errors import UserError
 from dementia_lightning.experiment.members import Member, Members
 from dementia_lightning.experiment.preprocessing import extractor_of
 from dementia_lightning.experiment.ranges import Ranges
 from dementia_lightning.features.tables import SAMPLE_KEYS
 from dementia_lightning.files import checksum, fingerprint
+from dementia_lightning.models.classifier import stored_arguments
 from dementia_lightning.naming import named
 from dementia_lightning.reporting.results import is_bundle
 from dementia_lightning.reporting.verdict import Verdict, verdict_on, verdict_on_old_bundle
@@ -33,7 +34,6 @@ _NOT_THE_USERS_IN_FORMAT_1 = {
 class Provenance:
     """What `predict` needs besides the models. A bundle keeps it in `provenance.json`."""
 
-    verdict: Verdict
     ranges: Ranges
     members: Members
 
@@ -43,11 +43,11 @@ class Provenance:
         if FILE in run.info.files:
             stored = read_json(run.path / FILE)
             members = Members([Member(**member) for member in stored["recordings"]], {})
-            return cls(Verdict.from_plain(stored["verdict"]), Ranges(**stored["ranges"]), members)
+            return cls(Ranges(**stored["ranges"]), members)
         extractor = extractor_of(run.info.preprocessing)
         if is_bundle(run):
             ranges = Ranges.of_quartiles(extractor, run.info.preprocessing["quartiles"])
-            return cls(verdict_on_old_bundle(run), ranges, Members([], {}))
+            return cls(ranges, Members([], {}))
         recordings, folds = run.table("recordings"), run.table("folds")
         measures = run.table("measures")
         derived = list(extractor.derived_measures(measures, measures))
@@ -55,18 +55,13 @@ class Provenance:
         measures.index = recordings.index.repeat(recordings["samples"])
         inside = recordings["participant"].isin(folds.query("split != 'external'")["participant"])
         return cls(
-            verdict_on(run),
             Ranges.of(extractor, recordings[inside], measures.loc[recordings.index[inside]]),
             Members.of(recordings, folds, measures, run.info.preprocessing.get("parts", [])),
         )
 
     def plain(self) -> dict[str, Any]:
-        """The content of `provenance.json`, which has no ids."""
-        return {
-            "verdict": asdict(self.verdict),
-            "ranges": asdict(self.ranges),
-            "recordings": self.members.for_bundle(),
-        }
+        """Its part of `provenance.json`, which has no ids."""
+        return {"ranges": asdict(self.ranges), "recordings": self.members.for_bundle()}
 
     def unknowns(self) -> list[str]:
         """Sentences on what this run or bundle cannot check."""
@@ -87,13 +82,22 @@ class Provenance:
         return sentences
 
 
+def verdict_of(run: Run) -> Verdict:
+    """From the runs beside a run folder, or from what a bundle has stored."""
+    if FILE in run.info.files:
+        return Verdict.from_plain(read_json(run.path / FILE)["verdict"])
+    return verdict_on_old_bundle(run) if is_bundle(run) else verdict_on(run)
+
+
 def check_code(run: Run, *, allow_changed: bool) -> list[str]:
     """Refuse a run whose model or extractor has been edited, or return a note that says so."""
     info = run.info
     if info.code:
         now = code_of(named(info.settings["model.class"]), named(info.preprocessing["extractor"]))
+        arguments = [stored_arguments(run.checkpoints()[0]), info.preprocessing["arguments"]]
+        now |= code_named_in(arguments)
         same_release = info.settings.get("version") == __version__
-        changed = listed(changed_since(info.code, now, same_release=same_release))
+        changed = listed(changed_since(info.code, now, same_release=same_release, training=False))
     else:
         try:
             changed = " or ".join(_changed_in_format_1(info))

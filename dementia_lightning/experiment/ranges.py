@@ -88,8 +88,8 @@ class Ranges:
     def far_off(self, values: Mapping[str, float], ceilings: Mapping[str, float]) -> list[str]:
         """The measures that rule a recording out, if any do.
 
-        One wild measure is common among real people, so it takes two that are far above the
-        cohort's, half of them far below, or one at its ceiling.
+        One wild measure is common among real people, so it takes two and a tenth of them far above
+        the cohort's, half of them far below, or one at its ceiling.
         """
         known = [name for name in self.measures if not np.isnan(values.get(name, np.nan))]
         unreal = [
@@ -101,7 +101,8 @@ class Ranges:
         limits = {n: self._limits(n) for n in known if n not in ceilings and any(self.measures[n])}
         above = [name for name, (_, most) in limits.items() if values[name] > most]
         below = [name for name, (least, _) in limits.items() if values[name] < least]
-        if unreal or 2 * len(below) >= len(limits) or len(above) >= min(2, len(limits) / 2):
+        many = min(max(2, len(limits) // 10), len(limits) / 2)
+        if unreal or 2 * len(below) >= len(limits) or len(above) >= many:
             return [*unreal, *above, *below]
         return []
 

@@ -20,6 +20,7 @@ _IN_THE_NAME = (
     "model.activation",
     "model.streams",
     "model.input",
+    "model.views",
     "optimizer",
 )
 _LIBRARIES = ("torch", "lightning", "timm", "scikit-learn", "numpy", "numba", "av")
@@ -31,12 +32,13 @@ class RunSpec:
 
     Attributes:
         settings: The flat keys that a reader is shown, with no path in them.
-        arguments: A hash of every setting that can change the result, and of the files they name.
-        code: The checksum of each module that it trains with.
+        arguments: A hash of every setting that can change the result.
+        code: The checksum of each module that it trains with, and of each file that it names.
         study: The people, their recordings and the folds.
         model_type: The class that `recipe` builds.
         recipe: Builds each fold's model, callbacks and Trainer.
         searched: Whether a search chose it by other runs' test scores.
+        source: A hash of where the manifest and recordings lie.
     """
 
     settings: tuple[tuple[str, Scalar], ...] = field(compare=False)
@@ -46,6 +48,7 @@ class RunSpec:
     model_type: type[Classifier] = field(compare=False)
     recipe: Recipe = field(compare=False)
     searched: bool = field(default=False, compare=False)
+    source: str = field(default="", compare=False)
 
     @property
     def is_baseline(self) -> bool:
@@ -55,6 +58,8 @@ class RunSpec:
     def name(self) -> str:
         """That of its folder, such as `mcnn-resnet18-relu-adam-0f6754edee`."""
         settings, study = dict(self.settings), self.study
+        if "model.views" in settings:  # Most views are not images.
+            settings.pop("model.backbone", None)
         words = [str(settings[key]) for key in _IN_THE_NAME if key in settings]
         words += [f"seed{settings['seed']}"] if settings.get("seed") else []
         words += ["debug"] * study.debug
@@ -80,6 +85,7 @@ class RunSpec:
             fits=study.protocol.fits,
             versions=_versions(),
             code=dict(self.code),
+            source=self.source,
         )
 
 

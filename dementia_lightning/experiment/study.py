@@ -1,15 +1,17 @@
 """A DataModule and a protocol: who is in a run, and the hashes that say so."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 from dementia_lightning.cohort.cells import label_key
 from dementia_lightning.cohort.records import Cohort
+from dementia_lightning.cohort.rows import briefly
 from dementia_lightning.cohort.splits import Protocol
 from dementia_lightning.data.module import CohortDataModule
-from dementia_lightning.errors import UserError
+from dementia_lightning.errors import UserError, refuse
 from dementia_lightning.features.samples import reading
+from dementia_lightning.features.unusable import Exclusion, find_unusable, without
 from dementia_lightning.files import fingerprint
 from dementia_lightning.runs.comparable import comparable
 
@@ -25,24 +27,27 @@ class Study:
         protocol: Makes the folds.
         data_hash: Of the cohort's rows and its recordings' content.
         debug: Whether it is cut down to a few samples of a few people.
+        exclusions: The manifest's rows that were left out as unusable.
     """
 
     data: CohortDataModule = field(compare=False)
     protocol: Protocol = field(compare=False)
     data_hash: str
     debug: bool = False
+    exclusions: Sequence[Exclusion] = field(default=(), compare=False)
 
     @classmethod
-    def of(cls, data: CohortDataModule, protocol: Protocol, *, debug: bool = False) -> Self:
+    def of(
+        cls,
+        data: CohortDataModule,
+        protocol: Protocol,
+        *,
+        debug: bool = False,
+        exclusions: Sequence[Exclusion] = (),
+    ) -> Self:
         """Divide the cohort as the protocol asks, and refuse what cannot work."""
-        cohort, external = protocol.divide(data.cohort, data.read)
-        if external and data.read.keywords["negative_label"] is None:
-            _require_same_controls(cohort, external)
-        if debug:
-            cohort, external = _few(cohort), external and _few(external)
-            data, protocol = data.for_debug(), protocol.for_debug()
-        protocol.check(cohort)
-        data = data.with_people(cohort, external)
+        data, protocol, excluded = _people(data, protocol, debug, exclusions)
+        cohort = data.cohort
         rows = [
             [
                 r.participant,
@@ -58,8 +63,9 @@ class Study:
             for r, hashed in zip(data.recordings, data.digests, strict=True)
         ]
         labels = [cohort.negative_label, cohort.positive_label]
-        data_hash = fingerprint([rows, labels, len(cohort.recordings), _is_synthetic(data)])
-        return cls(data, protocol, data_hash, debug)
+        left_out = [(e.recording.participant, e.recording.label, e.cause) for e in excluded]
+        identity = [rows, labels, len(cohort.recordings), _is_synthetic(data), *left_out]
+        return cls(data, protocol, fingerprint(identity), debug, excluded)
 
     @property
     def labels(self) -> list[str]:
@@ -79,6 +85,36 @@ class Study:
         people = [self.data.cohort.labels, self.data.external.labels if self.data.external else {}]
         samples = [self.data_hash, asdict(self.data.extractor)]
         return comparable(settings, people, samples, synthetic=self.synthetic, debug=self.debug)
+
+
+def unusable_in(
+    data: CohortDataModule, protocol: Protocol, debug: bool, exclusions: Sequence[Exclusion]
+) -> list[Exclusion]:
+    """Further rows that a study could not use, once `exclusions` are left out."""
+    data = _people(data, protocol, debug, exclusions)[0]
+    external = data.external.recordings if data.external else ()
+    return find_unusable(data.cohort.recordings, data.extractor, data.cache, external)
+
+
+def _people(
+    data: CohortDataModule, protocol: Protocol, debug: bool, exclusions: Sequence[Exclusion]
+) -> tuple[CohortDataModule, Protocol, list[Exclusion]]:
+    """The data with only the people who take part, the protocol, and the rows left out."""
+    cohort, external = protocol.divide(data.cohort, data.read)
+    if external and data.read.keywords["negative_label"] is None:
+        _require_same_controls(cohort, external)
+    cohort, excluded = without(cohort, exclusions)
+    external, more = without(external, exclusions) if external else (None, [])
+    if debug:
+        cohort, external = _few(cohort), external and _few(external)
+        data, protocol = data.for_debug(), protocol.for_debug()
+    try:
+        protocol.check(cohort)
+        if external and not external.recordings:
+            raise UserError("No external recording can be used.")
+    except UserError as error:
+        refuse([*briefly([*map(str, excluded + more)]), str(error)])
+    return data.with_people(cohort, external), protocol, excluded + more
 
 
 def _is_synthetic(data: CohortDataModule) -> bool:

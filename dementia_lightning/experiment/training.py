@@ -1,7 +1,6 @@
 """One configuration over its folds, written to a run folder."""
 
 import shutil
-import time
 from collections.abc import Sequence
 from typing import cast
 
@@ -16,6 +15,7 @@ from dementia_lightning.experiment.preprocessing import describe
 from dementia_lightning.experiment.reuse import TrunkOutputs
 from dementia_lightning.experiment.study import Study
 from dementia_lightning.features import tables
+from dementia_lightning.features.unusable import exclusions_table
 from dementia_lightning.parallel import cores
 from dementia_lightning.runs.folder import Run, TableName
 
@@ -26,16 +26,16 @@ def train_run(run: Run, study: Study, recipe: Recipe) -> None:
     """Train the folds that `run` lacks or has damaged, write its tables, and mark it done."""
     data, protocol = study.data, study.protocol
     torch.set_num_threads(cores())
-    run.update(status="running", error=None, files={}, preprocessing=describe(data))
+    reads = list(recipe.model(data.views).reads)
+    run.update(status="running", error=None, files={}, preprocessing=describe(data), reads=reads)
     folds, trunks = protocol.split(data.samples), TrunkOutputs(data.with_extras, data.cache)
     for index, fold in enumerate(folds):
         if not run.has_fold(index):
             free_models()
             shutil.rmtree(run.fold_path(index), ignore_errors=True)
-            start = time.perf_counter()
             fit = fit_fold(recipe, study, fold, trunks, run.fold_path(index))
             _write_fold(run, index, fit, data.samples)
-            run.mark_fold(index, time.perf_counter() - start, fit.device)
+            run.mark_fold(index, fit.seconds, fit.device)
             del fit
 
     joined = {
@@ -46,6 +46,8 @@ def train_run(run: Run, study: Study, recipe: Recipe) -> None:
         run.write_table(name, table)
     run.write_table("recordings", tables.recordings_table(data.prepared))
     run.write_table("measures", _measures(study, folds))
+    if study.exclusions:
+        run.write_table("exclusions", exclusions_table(study.exclusions))
     for own, table in tables.modality_tables(data.prepared).items():
         run.write_table(cast(TableName, own), table)
     info = run.info

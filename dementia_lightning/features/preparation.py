@@ -3,19 +3,23 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from numpy.typing import NDArray
+
 from dementia_lightning.cache import Cache, Entry, EntryWriter
 from dementia_lightning.cohort.records import Recording, Source
-from dementia_lightning.errors import UserError, refuse
-from dementia_lightning.features.samples import Extractor, Samples
+from dementia_lightning.cohort.rows import briefly, listed
+from dementia_lightning.errors import SetupError, UserError, refuse
+from dementia_lightning.features.samples import Extractor, Samples, digest_of
 from dementia_lightning.parallel import cores, thread_map
 from dementia_lightning.progress import progress
 from dementia_lightning.views import View, ViewError
 
 T = TypeVar("T")
+OR_EXCLUDE = "Mend the above, or set data.unusable=exclude to leave such recordings out."
 
 
 @dataclass(frozen=True)
@@ -62,40 +66,57 @@ class Prepared:
                 f'The view "{name}" is left out, because {len(lacking)} of the recordings lack it '
                 f"(the first is at {lacking[0]})."
             )
+        if telling := [name for name, view in self.views.items() if view.shows_length]:
+            notes.append(
+                f"The samples differ in length, which shows in {listed(telling)}. model=linear "
+                "leaves those out unless model.views names them."
+            )
         return notes
+
+    def arrays(self, view: str, cache: Cache) -> list[NDArray[Any]]:
+        """Each recording's rows of a view. One that is made on demand is made now."""
+        if all(view in samples.arrays for samples in self.samples):
+            return [samples.arrays[view] for samples in self.samples]
+        make = partial(self.extractor.on_demand, view)
+        return for_each(make, self.recordings, cache, view.capitalize(), self.samples)
 
     def pairs(self) -> list[tuple[Recording, Samples]]:
         return list(zip(self.recordings, self.samples, strict=True))
 
 
 def attempt_each(
-    work: Callable[[Source, Cache, int], T],
+    work: Callable[..., T],
     recordings: Sequence[Recording],
     cache: Cache,
     what: str,
+    *more: Sequence[Any],
 ) -> list[T | UserError]:
     """Do `work(source, cache, threads)` for every recording. A bad one does not stop the rest.
 
-    A `ViewError` does, as the extractor would make the same mistake for every recording.
+    A `SetupError` does, as it would befall any recording. Each of `more` has a further argument for
+    each recording.
     """
     workers = max(1, min(cores(), len(recordings)))
     # Spare threads let the last recordings use the cores that the others leave, if they are few.
     threads = min(cores(), math.ceil(2 * cores() / max(1, len(recordings))))
 
-    def attempt(recording: Recording) -> T | UserError:
+    def attempt(arguments: tuple[Any, ...]) -> T | UserError:
+        recording, *rest = arguments
         try:
-            return work(recording.source, cache, threads)
-        except ViewError as error:
-            raise ViewError(problem(recording, error)) from None
+            return work(recording.source, cache, threads, *rest)
+        except SetupError as error:
+            raise type(error)(problem(recording, error)) from None
         except UserError as error:
-            return UserError(str(error))  # Without its traceback, which holds on to frames.
+            return UserError(str(error), error.cause)  # Its traceback would hold on to frames.
         except OSError as error:
             failed = Path(str(error.filename)).absolute()
             if not failed.is_relative_to(recording.source.path.absolute()):
                 raise
             return UserError(f"it cannot be read ({error.strerror}).")
 
-    results = thread_map(attempt, recordings, workers, ahead=len(recordings))
+    results = thread_map(
+        attempt, zip(recordings, *more, strict=True), workers, ahead=len(recordings)
+    )
     return list(progress(results, what, total=len(recordings), unit="recording"))
 
 
@@ -105,15 +126,17 @@ def problem(recording: Recording, error: UserError) -> str:
 
 
 def for_each(
-    work: Callable[[Source, Cache, int], T],
+    work: Callable[..., T],
     recordings: Sequence[Recording],
     cache: Cache,
     what: str,
+    *more: Sequence[Any],
 ) -> list[T]:
     """Like `attempt_each`, but it ends by raising every recording's problem at once."""
-    results = attempt_each(work, recordings, cache, what)
+    results = attempt_each(work, recordings, cache, what, *more)
     pairs = zip(recordings, results, strict=True)
-    refuse([problem(r, result) for r, result in pairs if isinstance(result, UserError)])
+    if problems := [problem(r, result) for r, result in pairs if isinstance(result, UserError)]:
+        refuse([*briefly(problems), OR_EXCLUDE])
     return [result for result in results if not isinstance(result, UserError)]
 
 
@@ -126,6 +149,7 @@ def prepare(
     """Make whatever the cache lacks. Shared settings come from `recordings`, not `external`."""
     everyone = [*recordings, *external]
     footage = for_each(extractor.survey, everyone, cache, "Preparing")
+    extractor.check_cohort(everyone, cache)
     extractor = extractor.for_cohort(footage[: len(recordings)])
 
     def checked(source: Source, cache: Cache, threads: int) -> Samples:
@@ -140,9 +164,7 @@ def prepare(
 
 def digests(recordings: Sequence[Recording], cache: Cache) -> list[str]:
     """Each recording's content hash."""
-    return for_each(
-        lambda source, cache, _: cache.digest(source.path), recordings, cache, "Reading"
-    )
+    return for_each(lambda source, cache, _: digest_of(source, cache), recordings, cache, "Reading")
 
 
 def unprepared(

@@ -13,11 +13,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from dementia_lightning.cache import Cache, EntryWriter
-from dementia_lightning.code import code_of
-from dementia_lightning.cohort.records import Recording, Source
+from dementia_lightning.code import code_named_in, code_of
+from dementia_lightning.cohort.records import Layout, Recording, Source
 from dementia_lightning.features.declarations import checked_views
 from dementia_lightning.features.pictures import as_rgb
-from dementia_lightning.files import checksums_of_named_files
 from dementia_lightning.naming import name_of
 from dementia_lightning.views import View, ViewError
 
@@ -57,6 +56,8 @@ class Summary:
         views: What each array is. `(N, 3, H, W)` uint8 RGB and `(N, F)` float32 vectors may be
             left out. Every recording that has a view must declare it in the same way.
         not_views: The arrays that no model reads, which may have any type and shape.
+        on_demand: Those of the declared vector `views` that `Extractor.make` makes, if a model
+            reads them.
     """
 
     footage: Footage
@@ -66,6 +67,7 @@ class Summary:
     measures: Sequence[str] = ()
     views: Mapping[str, View] = field(default_factory=dict)
     not_views: Sequence[str] = ()
+    on_demand: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for name, view in self.views.items():
@@ -100,7 +102,9 @@ class Samples:
     @cached_property
     def views(self) -> dict[str, View]:
         """Every view. It raises `ViewError` if an array is not what it is declared to be."""
-        return checked_views(self.arrays, len(self), self.declared, self.summary.not_views)
+        written, later = self.declared, self.summary.on_demand
+        later_views = {name: written.pop(name) for name in later}
+        return checked_views(self.arrays, len(self), written, self.summary.not_views) | later_views
 
 
 @dataclass(frozen=True)
@@ -138,7 +142,12 @@ class Preview:
 
 def reading(source: Source) -> dict[str, Any]:
     """The way a source is read, as part of a cache key. Its path is not."""
-    return {name: value for name, value in asdict(source).items() if name != "path"}
+    return {name: value for name, value in vars(source).items() if name not in ("path", "row")}
+
+
+def digest_of(source: Source, cache: Cache) -> str:
+    """A hash of its content."""
+    return source.row.digest if source.row else cache.digest(source.path)
 
 
 @dataclass(frozen=True)
@@ -160,6 +169,11 @@ class Extractor(ABC):
     min_usable: ClassVar[float] = 0.5
     ceilings: ClassVar[Mapping[str, float]] = {}
 
+    @property
+    def layout(self) -> Layout:
+        """Where a manifest keeps its input."""
+        return Layout()
+
     @abstractmethod
     def extract(self, source: Source, writer: EntryWriter, cache: Cache, threads: int) -> Summary:
         """Append each view's rows to `writer`, default image view first, and describe them.
@@ -170,12 +184,11 @@ class Extractor(ABC):
 
     def samples(self, source: Source, cache: Cache, threads: int = 1) -> Samples:
         """The recording's samples, from the cache if they are there."""
-        digest, settings = cache.digest(source.path), asdict(self)
-        named_files = checksums_of_named_files(settings.values())
+        digest = cache.digest(source.path)
         entry = cache.entry(
             digest,
             self.kind,
-            [self.code_key(), settings, named_files, reading(source)],
+            [self.code_key(), asdict(self), reading(source)],
             lambda writer: asdict(self.extract(source, writer, cache, threads)),
         )
         footage = Footage(**entry.facts["footage"])
@@ -183,16 +196,40 @@ class Extractor(ABC):
         summary = Summary(**{**entry.facts, "footage": footage, "views": views})
         return Samples(digest, entry.key, entry.arrays, summary)
 
+    def make(self, view: str, source: Source, samples: Samples, cache: Cache, threads: int) -> Any:
+        """The rows of a view that the recording's `Summary` lists as `on_demand`."""
+        raise NotImplementedError
+
+    def on_demand(
+        self, view: str, source: Source, cache: Cache, threads: int, samples: Samples
+    ) -> NDArray[Any]:
+        """What `make` returns, from the cache if it is there."""
+
+        def fill(writer: EntryWriter) -> dict[str, Any]:
+            rows = self.make(view, source, samples, cache, threads)
+            checked_views({view: rows}, len(samples), {view: samples.views[view]}, ())
+            writer.append("rows", rows)
+            return {}
+
+        return cache.entry(samples.digest, "view", [samples.key, view], fill).arrays["rows"]
+
     def code_key(self) -> list[Any]:
         """Its import path, version and source code, for the key of anything that it caches."""
         with _PARSING:
-            return [name_of(type(self)), self.version, code_of(type(self))]
+            return [
+                name_of(type(self)),
+                self.version,
+                code_of(type(self)) | code_named_in(vars(self)),
+            ]
 
     def survey(self, source: Source, cache: Cache, threads: int = 1) -> Footage:
         """Do the slow work that does not depend on the rest of the cohort."""
         samples = self.samples(source, cache, threads)
         _ = samples.views  # A mistake in the extractor shows now, and not after hours.
         return samples.summary.footage
+
+    def check_cohort(self, recordings: Sequence[Recording], cache: Cache) -> None:  # noqa: B027
+        """Refuse recordings that do not go together."""
 
     def for_cohort(self, footage: Sequence[Footage]) -> Self:
         """This extractor with the settings that a cohort shares, such as plot axes, fixed."""

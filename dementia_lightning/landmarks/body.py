@@ -1,4 +1,4 @@
-"""One person's joints and face points in one picture, with MediaPipe's BlazePose and Face Mesh."""
+"""One person's joints in one picture, with MediaPipe's BlazePose."""
 
 import math
 from dataclasses import dataclass
@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from dementia_lightning.landmarks.keypoints import FACE_POINTS, JOINTS, MESH_VERTICES
-from dementia_lightning.landmarks.model_files import FACE_MESH, POSE
+from dementia_lightning.landmarks.keypoints import JOINTS
+from dementia_lightning.landmarks.model_files import POSE
 from dementia_lightning.landmarks.network import network
 from dementia_lightning.video.crops import Square
 
-_POSE_INPUT, _MESH_INPUT = 256, 192
+_POSE_INPUT = 256
 POSE_OUTPUTS = (0, 1, 3)
 """Landmarks, presence and heat map. Leaving out the segmentation saves a third of the time."""
 _LANDMARKS = {
@@ -33,8 +33,14 @@ _LANDMARKS = {
 """Each joint is midway between two of the model's landmarks."""
 _JOINTS = np.array([_LANDMARKS[joint] for joint in JOINTS])
 _HIPS, _CROWN = 33, 34
-_FACE_POINTS = [MESH_VERTICES[point] for point in FACE_POINTS]
-_EYE_CORNERS = [33, 263]
+_LEFT_OTHERS = {"pinky": 17, "index": 19, "thumb": 21}
+_LEFT_OTHERS |= {"knee": 25, "ankle": 27, "heel": 29, "foot_index": 31}
+OTHERS = {
+    f"{side}_{name}": left + step
+    for name, left in _LEFT_OTHERS.items()
+    for step, side in enumerate(("left", "right"))
+}
+"""The model's further joints, and where they are among its landmarks."""
 _WINDOW = np.arange(-3, 4)
 
 
@@ -44,11 +50,13 @@ class Pose:
 
     Attributes:
         joints: `(len(JOINTS), 2)` pixels, NaN where hidden or off the picture.
+        others: Likewise, those of `OTHERS`.
         head: The nose, seen or not.
         square: Where to look in the next picture.
     """
 
     joints: NDArray[np.float64]
+    others: NDArray[np.float64]
     head: NDArray[np.float64]
     square: Square
 
@@ -66,32 +74,17 @@ def find_pose(image: NDArray[np.uint8], square: Square) -> Pose | None:
     landmarks = raw.reshape(-1, 5)
     points = square.to_picture(_refined(landmarks[:, :2] / _POSE_INPUT, heat))
     # The model guesses at joints off the picture, and is sure of its guesses.
-    seen = (landmarks[:, 3] > 0) & _on_picture(points, image)
-    joints = np.where(seen[:, None], points, np.nan)[_JOINTS].mean(axis=1)
+    seen = (landmarks[:, 3] > 0) & on_picture(points, image)
+    visible = np.where(seen[:, None], points, np.nan)
     x, y = points[_CROWN] - points[_HIPS]
     following = Square(
         points[_HIPS, 0], points[_HIPS, 1], 2.5 * math.hypot(x, y), math.atan2(x, -y)
     )
-    return Pose(joints, points[0], following)
+    return Pose(visible[_JOINTS].mean(axis=1), visible[list(OTHERS.values())], points[0], following)
 
 
-def find_face_points(
-    image: NDArray[np.uint8], square: Square
-) -> tuple[NDArray[np.float64], Square] | None:
-    """The `FACE_POINTS` of the face in `square`, and where to look next; or `None`."""
-    raw, presence = network(FACE_MESH)(square.cut(image, _MESH_INPUT))
-    if presence.item() < 0:
-        return None
-    mesh = raw.reshape(-1, 3)[:, :2] / _MESH_INPUT
-    low, high = mesh.min(axis=0), mesh.max(axis=0)
-    centre, right, left = square.to_picture(np.vstack([(low + high) / 2, mesh[_EYE_CORNERS]]))
-    x, y = left - right
-    following = Square(centre[0], centre[1], 1.5 * square.side * max(high - low), math.atan2(y, x))
-    points = square.to_picture(mesh[_FACE_POINTS])
-    return np.where(_on_picture(points, image)[:, None], points, np.nan), following
-
-
-def _on_picture(points: NDArray[np.float64], image: NDArray[np.uint8]) -> NDArray[np.bool_]:
+def on_picture(points: NDArray[np.float64], image: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    """Whether each of `(N, 2)` points lies within the picture."""
     return np.asarray(((points >= 0) & (points <= image.shape[1::-1])).all(axis=1))
 
 

@@ -1,5 +1,6 @@
 """What every keypoint file holds, and the rules that its readers share."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,9 +30,11 @@ class Detections:
         format: The kind of file.
         times: `(T,)` seconds from the first frame, increasing.
         points: `(N, len(POINTS), 2)` pixels, a row for each person in each frame; NaN if unseen.
+            If every joint was asked for, those of `other_names` follow.
         frames: `(N,)` the frame of each row, never decreasing. `None` if the file is of one
             person, with a row for each frame.
         picture: Its width and height, where the file says.
+        other_names: The joints that the file has besides `POINTS`.
     """
 
     format: str
@@ -39,6 +42,13 @@ class Detections:
     points: Points
     frames: NDArray[np.intp] | None = None
     picture: tuple[int, int] | None = None
+    other_names: tuple[str, ...] = ()
+
+
+def joint_name(typed: str) -> str:
+    """A file's name for a joint in our spelling: `LBigToe` is `left_big_toe`."""
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-zLR])(?=[A-Z][a-z])", " ", typed).casefold())
+    return "_".join({"l": "left", "r": "right"}.get(word, word) for word in words)
 
 
 def require_frames(count: float) -> None:
@@ -59,7 +69,8 @@ def require_fps(fps: float | None) -> float:
     """The frame rate of a file that carries no time."""
     if not fps or not 0 < fps < np.inf:
         raise UserError(
-            "its frames have no times. Give the video's frame rate in the manifest's `fps` column."
+            "its frames have no times. Give the video's frame rate in the manifest's `fps` column.",
+            cause="no frame rate",
         )
     return fps
 
@@ -73,19 +84,21 @@ def positions(scored: Points, threshold: float | Points) -> Points:
 
 
 def openpose_positions(scored: Points) -> Points:
-    """`positions` for OpenPose's `(N, len(POINTS), 3)`, less the joints that are off screen.
+    """`positions` for OpenPose's `(N, points, 3)`, less the joints that are off screen.
 
     OpenPose pins those to the picture's edge, at times with high confidence, and does not say
     where the edge is. It shows as the outermost line of joints, crowded with doubtful ones.
     """
     points = positions(scored, MIN_CONFIDENCE)
-    guesses = positions(scored[:, : len(JOINTS)], 1e-6)
-    doubtful = scored[:, : len(JOINTS), 2] < MIN_CONFIDENCE
+    joints = np.r_[: len(JOINTS), len(POINTS) : scored.shape[1]]
+    guesses = positions(scored[:, joints], 1e-6)
+    doubtful = scored[:, joints, 2] < MIN_CONFIDENCE
     if np.isnan(guesses).all():
         return points
     tolerance = np.nanmax(np.abs(guesses)) / 2000
     for outward in (guesses[..., 0], -guesses[..., 0], guesses[..., 1], -guesses[..., 1]):
         on_edge = outward >= np.nanmax(outward) - tolerance
         if (on_edge & doubtful).sum() >= 5:
-            points[:, : len(JOINTS)][on_edge] = np.nan
+            rows, places = np.nonzero(on_edge)
+            points[rows, joints[places]] = np.nan
     return points

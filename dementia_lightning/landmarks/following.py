@@ -10,6 +10,7 @@ from dementia_lightning.cohort.records import Subject
 from dementia_lightning.errors import UserError
 from dementia_lightning.landmarks.tracks import Candidates, people
 
+UNCLEAR = "unclear who the participant is"
 _EDGE = 0.15
 """The share of the picture's width, on each side, in which a person is a bystander."""
 _GLIMPSE = 0.5
@@ -103,7 +104,8 @@ def _plain_subject(
     point = ", or to one of those points" if picture else ""
     raise UserError(
         f"{len(rivals)} people are in view{_places(rivals, picture)}. Say who the participant is: "
-        f"set `subject` in the manifest to left or right{point}."
+        f"set `subject` in the manifest to left or right{point}.",
+        cause=UNCLEAR,
     )
 
 
@@ -132,7 +134,8 @@ def _at_point(
     if picture is None:
         raise UserError(
             "`subject` is a point, but the file does not say how large the picture was. "
-            "Set it to left or right."
+            "Set it to left or right.",
+            cause=UNCLEAR,
         )
     x, y = np.multiply(point, picture)
     away = {person: float(np.hypot(person.x - x, (person.y - y) / 2)) for person in real}
@@ -145,7 +148,8 @@ def _at_point(
 def _nobody(where: str, real: list[_Person], picture: tuple[int, int] | None) -> UserError:
     return UserError(
         f"`subject` says that the participant is {where}, but people are seen only"
-        f"{_places(real, picture)}. Correct `subject`, or `start` and `end`."
+        f"{_places(real, picture)}. Correct `subject`, or `start` and `end`.",
+        cause=UNCLEAR,
     )
 
 

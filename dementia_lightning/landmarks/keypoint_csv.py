@@ -1,15 +1,15 @@
 """One person's keypoints as a table: `time`, then `POINT_x` and `POINT_y` for each point."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
-from operator import itemgetter
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dementia_lightning.cohort.cells import MAX_FPS, MIN_FPS
-from dementia_lightning.cohort.sheets import NO_VALUE, Row, Sheet, folded, open_sheet
+from dementia_lightning.cohort.numbers import number_blocks
+from dementia_lightning.cohort.sheets import Sheet, heading, open_sheet
 from dementia_lightning.errors import UserError
 from dementia_lightning.landmarks.detections import (
     MAX_MB,
@@ -17,6 +17,7 @@ from dementia_lightning.landmarks.detections import (
     MIN_VISIBILITY,
     POINTS,
     Detections,
+    joint_name,
     positions,
     require_fps,
     require_frames,
@@ -27,19 +28,22 @@ HEADERS = (*TIME_HEADERS, "frame", *(f"{point}_{axis}" for point in POINTS for a
 
 _SCORES = {"confidence": MIN_CONFIDENCE, "conf": MIN_CONFIDENCE, "c": MIN_CONFIDENCE}
 _SCORES |= {"score": MIN_CONFIDENCE, "visibility": MIN_VISIBILITY}
-_ROWS_AT_ONCE = 2000
+_NOT_A_JOINT = re.compile(r"face|b?box|(image|frame|video)(_|$)")
 
 
-def read_keypoint_csv(path: Path, fps: float | None) -> Detections:
+def read_keypoint_csv(path: Path, fps: float | None, every_joint: bool = False) -> Detections:
     """The table's frames. Without a `time` column, `frame` or else the row counts them at `fps`."""
     with open_sheet(path, HEADERS, MAX_MB) as sheet:
-        slots, columns, thresholds = _point_columns(sheet)
+        others = _other_joints(sheet)
+        slots, columns, thresholds = _point_columns(
+            sheet, [*POINTS, *others] if every_joint else POINTS
+        )
         timer = _first_column(sheet, TIME_HEADERS)
         rate = 1.0 if timer else require_fps(fps)
         timer = timer or _first_column(sheet, ["frame"])
         rows, clocks, points = [], [], []
-        for numbers, values in _numbers(sheet, [*columns, timer[1]] if timer else columns):
-            scored = np.full((len(values), len(POINTS), 3), (np.nan, np.nan, 1), np.float32)
+        for numbers, values in number_blocks(sheet, [*columns, timer[1]] if timer else columns):
+            scored = np.full((len(values), len(thresholds), 3), (np.nan, np.nan, 1), np.float32)
             scored.reshape(len(values), -1)[:, slots] = values[:, : len(slots)].clip(-1e9, 1e9)
             points.append(positions(scored, thresholds))
             clocks.append(values[:, -1].copy())
@@ -58,18 +62,35 @@ def read_keypoint_csv(path: Path, fps: float | None) -> Detections:
         raise UserError(
             'its times are all whole numbers. Give seconds, or head the column "frame".'
         )
-    return Detections("keypoint CSV", times, np.concatenate(points))
+    names = tuple(map(joint_name, others))
+    return Detections("keypoint CSV", times, np.concatenate(points), other_names=names)
 
 
 def _first_column(sheet: Sheet, names: Sequence[str]) -> tuple[str, int] | None:
     return next(((name, at) for name in names if (at := sheet.column(name)) is not None), None)
 
 
-def _point_columns(sheet: Sheet) -> tuple[list[int], list[int], NDArray[np.float32]]:
-    """Places in a flat `(len(POINTS), 3)`, the column for each, and each point's least score."""
+def _other_joints(sheet: Sheet) -> list[str]:
+    """As typed, the names before `_x` and `_y` that are not `POINTS`, nor of a face or a box."""
+    headings = set(map(heading, sheet.header))
+    typed = (
+        found[1] for name in sheet.header if (found := re.fullmatch(r"(.*\w)[ _.-][xX]", name))
+    )
+    return [
+        name
+        for name in {joint_name(name): name for name in typed}.values()
+        if heading(f"{name}_y") in headings and not _NOT_A_JOINT.match(joint_name(name))
+        if heading(name) not in map(heading, POINTS) and joint_name(name) not in POINTS
+    ]
+
+
+def _point_columns(
+    sheet: Sheet, points: Sequence[str]
+) -> tuple[list[int], list[int], NDArray[np.float32]]:
+    """Places in a flat `(len(points), 3)`, the column for each, and each point's least score."""
     found: dict[int, int] = {}
-    thresholds = np.zeros(len(POINTS), np.float32)
-    for n, point in enumerate(POINTS):
+    thresholds = np.zeros(len(points), np.float32)
+    for n, point in enumerate(points):
         x, y = sheet.column(f"{point}_x"), sheet.column(f"{point}_y")
         if x is not None and y is not None:
             found |= {3 * n: x, 3 * n + 1: y}
@@ -83,40 +104,6 @@ def _point_columns(sheet: Sheet) -> tuple[list[int], list[int], NDArray[np.float
             f"for any of: {', '.join(POINTS)}."
         )
     return list(found), list(found.values()), thresholds
-
-
-def _numbers(sheet: Sheet, columns: list[int]) -> Iterator[tuple[list[int], NDArray[np.float64]]]:
-    """Blocks of row numbers, each with the values in `columns`."""
-    pick = itemgetter(*columns)
-    marks: dict[str, int] = {}
-    while block := list(islice(sheet.rows, _ROWS_AT_ONCE)):
-        cells = [cell or "nan" for _, row in block for cell in pick(row)]
-        text = "".join(cells)
-        for mark in (mark for mark in ".," if mark in text and mark not in marks):
-            marks[mark] = next(number for number, row in block if mark in "".join(pick(row)))
-        try:
-            plain = [cell.replace(",", ".") for cell in cells] if "," in text else cells
-            values = np.array(plain, np.float64)
-        except ValueError:
-            values = np.array([_number(sheet, row, at) for row in block for at in columns])
-        if len(marks) > 1:
-            raise UserError(
-                f"row {marks['.']} has a number with a point and row {marks[',']} one with a "
-                "comma, so either may mark thousands. Save the numbers with no thousands mark."
-            )
-        yield [number for number, _ in block], values.reshape(len(block), -1)
-
-
-def _number(sheet: Sheet, row: Row, column: int) -> float:
-    cell = row[1][column]
-    text = folded(cell).replace(",", ".").replace("\N{MINUS SIGN}", "-")
-    try:
-        return np.nan if text in NO_VALUE or text == "none" else float(text)
-    except ValueError:
-        raise UserError(
-            f'row {row[0]}: {sheet.header[column]} cannot be "{cell[:40]}". '
-            "Give a number with no thousands mark, or leave the cell empty."
-        ) from None
 
 
 def _times(clock: NDArray[np.float64], rows: list[int], column: str) -> NDArray[np.float64]:

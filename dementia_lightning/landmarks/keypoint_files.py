@@ -1,6 +1,7 @@
 """Any keypoint file as the participant's `Keypoints`."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -24,10 +25,6 @@ READER_VERSION = 1
 _LONG_BYTES = 2e6
 _NOSE, _NECK = POINTS.index("nose"), POINTS.index("neck")
 _SHOULDERS = [POINTS.index("left_shoulder"), POINTS.index("right_shoulder")]
-_OTHER_SIDE = [
-    POINTS.index(p.replace("left", "right") if "left" in p else p.replace("right", "left"))
-    for p in POINTS
-]
 
 
 def is_keypoint_file(path: Path) -> bool:
@@ -35,7 +32,7 @@ def is_keypoint_file(path: Path) -> bool:
     return path.is_dir() or path.suffix.lower() in (".pose", ".json", *sheets.SUFFIXES)
 
 
-def read_keypoints(source: Source) -> Keypoints:
+def read_keypoints(source: Source, *, every_joint: bool = False) -> Keypoints:
     """The participant in an OpenPose folder, a `.pose` file or a keypoint CSV.
 
     Raises:
@@ -44,17 +41,21 @@ def read_keypoints(source: Source) -> Keypoints:
     path = source.path.absolute()
     try:
         is_long = has_many_files(path) or (path.is_file() and path.stat().st_size > _LONG_BYTES)
-        return off_the_gil(_read, replace(source, path=path)) if is_long else _read(source)
+        read = partial(_read, every_joint=every_joint)
+        return off_the_gil(read, replace(source, path=path)) if is_long else read(source)
     except OSError as error:
         raise UserError(f"it cannot be read ({error.strerror}).") from None
 
 
-def _read(source: Source) -> Keypoints:
-    found = _detections(source)
+def _read(source: Source, every_joint: bool) -> Keypoints:
+    found = _detections(source, every_joint)
     if len(found.times) and found.times[-1] > MAX_HOURS * 3600:
         raise UserError(f"it is longer than the limit of {MAX_HOURS} hours. Split it.")
     if np.isnan(found.points[:, : len(JOINTS)]).all():
-        raise UserError("no joint is seen in it. Check the export, or leave the recording out.")
+        raise UserError(
+            "no joint is seen in it. Check the export, or leave the recording out.",
+            cause="body not seen",
+        )
     if np.nanmax(np.abs(found.points)) < 5:
         raise UserError(
             "its coordinates are not pixels. If they are shares of the picture, which stretch the "
@@ -63,40 +64,62 @@ def _read(source: Source) -> Keypoints:
     neck = found.points[:, _NECK]
     np.copyto(neck, found.points[:, _SHOULDERS].mean(1), where=np.isnan(neck))
 
-    part = _part(found.times, source)
+    part = part_of(found.times, source)
     points = found.points[part] if found.frames is None else _followed(found, part, source.subject)
     if np.isnan(points[:, : len(JOINTS)]).all():
-        raise UserError("the participant is not seen. Check `start`, `end` and `subject`.")
+        raise UserError(
+            "the participant is not seen. Check `start`, `end` and `subject`.",
+            cause="body not seen",
+        )
     if source.mirrored:
         x = points[..., 0]
         across = found.picture[0] if found.picture else np.nanmin(x) + np.nanmax(x)
         points[..., 0] = across - x
-        points = points[:, _OTHER_SIDE]  # A model takes a mirrored left hand for a right one.
-    body, face = points[:, : len(JOINTS)], points[:, len(JOINTS) :]
-    has_face = not np.isnan(face).all()
+        # A model takes a mirrored left hand for a right one.
+        points = points[:, _other_sides([*POINTS, *found.other_names][: points.shape[1]])]
+    body, face, others = np.split(points, [len(JOINTS), len(POINTS)], axis=1)
     width, height = found.picture or (None, None)
     return Keypoints(
-        found.times[part], body, face if has_face else None, found.format, width, height
+        found.times[part],
+        body,
+        None if np.isnan(face).all() else face,
+        found.format,
+        width,
+        height,
+        found.other_names,
+        others if every_joint else None,
     )
 
 
-def _detections(source: Source) -> Detections:
+def _other_sides(names: list[str]) -> list[int]:
+    """The place of each joint's mirror image, or its own if it has none."""
+    mirrors = (
+        n.replace("left", "right") if "left" in n else n.replace("right", "left") for n in names
+    )
+    return [names.index(name) if name in names else own for own, name in enumerate(mirrors)]
+
+
+def _detections(source: Source, every_joint: bool) -> Detections:
     suffix = source.path.suffix.lower()
     if source.path.is_dir():
-        return read_openpose(source.path, source.fps)
+        return read_openpose(source.path, source.fps, every_joint)
     if suffix == ".json":
         raise UserError("an OpenPose file is one frame. Give the folder that holds them all.")
-    return (read_pose_file if suffix == ".pose" else read_keypoint_csv)(source.path, source.fps)
+    return (read_pose_file if suffix == ".pose" else read_keypoint_csv)(
+        source.path, source.fps, every_joint
+    )
 
 
-def _part(times: NDArray[np.float64], source: Source) -> slice:
+def part_of(times: NDArray[np.float64], source: Source) -> slice:
+    """The frames between the source's `start` and `end`."""
     # Half a millisecond, so that a time which was rounded when written falls on the same side.
     bounds = np.array([source.start or 0, np.inf if source.end is None else source.end]) - 5e-4
     first, stop = times.searchsorted(bounds).tolist()
     if first >= stop:
         raise UserError(
             f"no frame lies between `start` and `end`: the last is at {times[-1]:g} s. "
-            "Give both in seconds from the first frame."
+            "Give both in seconds from the first frame.",
+            cause="too short",
         )
     return slice(first, stop)
 
@@ -108,7 +131,7 @@ def _followed(found: Detections, part: slice, subject: Subject | None) -> Points
     edges = found.frames[rows].searchsorted(np.arange(part.start, part.stop + 1))
     in_frames = np.split(candidates[rows], edges)[1:-1]
     chosen = follow(found.times[part], in_frames, subject, found.picture)
-    points = np.full((len(chosen), len(POINTS), 2), np.nan, np.float32)
+    points = np.full((len(chosen), *found.points.shape[1:]), np.nan, np.float32)
     points[chosen >= 0] = found.points[rows[(edges[:-1] + chosen)[chosen >= 0]]]
     return points
 

@@ -1,5 +1,6 @@
-"""One person's upper body over time, whatever file or model it came from."""
+"""One person's body over time, whatever file or model it came from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,6 +42,8 @@ class Keypoints:
         format: The kind of file.
         width: Of the picture, where the file says.
         height: Likewise.
+        other_names: Any further joints that the file or tracker has, such as `left_knee`.
+        others: `(T, len(other_names), 2)`, or `None` if they were not read.
     """
 
     times: NDArray[np.float64]
@@ -49,7 +52,17 @@ class Keypoints:
     format: str
     width: int | None = None
     height: int | None = None
+    other_names: Sequence[str] = ()
+    others: NDArray[np.float32] | None = None
 
     def joint(self, name: str) -> NDArray[np.float32]:
         """One joint's `(T, 2)` positions."""
         return self.body[:, JOINTS.index(name)]
+
+    def points(self) -> dict[str, NDArray[np.float32]]:
+        """The `(T, 2)` positions of every joint and face point that was read, by name."""
+        unseen = np.full((len(self.times), len(FACE_POINTS), 2), np.nan, np.float32)
+        parts = [self.body, unseen if self.face is None else self.face]
+        joined = np.concatenate(parts if self.others is None else [*parts, self.others], axis=1)
+        names = [*JOINTS, *FACE_POINTS, *self.other_names]
+        return dict(zip(names, joined.swapaxes(0, 1), strict=False))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from dementia_lightning.errors import UserError
+from dementia_lightning.errors import SetupError
 from dementia_lightning.files import checksum, replacing
 from dementia_lightning.pretrained import VARIABLE, model_folder
 
@@ -43,7 +43,7 @@ def model_file(name: str) -> Path:
             if not _is_sound(path):
                 _fetch(path.parent)
     except (OSError, zipfile.BadZipFile) as error:
-        raise UserError(
+        raise SetupError(
             f"the landmark model {name} is missing or damaged in {path.parent}, and could not be "
             f"fetched ({error}). Run `dementia-lightning fetch` on a machine with a network, copy "
             f"its model folder here, and set {VARIABLE} to that folder."

@@ -25,6 +25,17 @@ BODY_PLACES = {
     18: [0, 1, 2, 3, 4, 5, 6, 7, 8, 11, 14, 15, 16, 17],
 }
 """Where `JOINTS` are in BODY_25 and in COCO-18."""
+_OTHER_PLACES = {
+    25: [10, 11, 13, 14, 8, 19, 20, 21, 22, 23, 24],
+    18: [9, 10, 12, 13],
+}
+_LEGS = [f"{side}_{joint}" for side in ("right", "left") for joint in ("knee", "ankle")]
+_FEET = [
+    f"{side}_{part}" for side in ("left", "right") for part in ("big_toe", "small_toe", "heel")
+]
+_HAND = 21
+_HANDS = [f"{side}_hand_{n}" for side in ("left", "right") for n in range(_HAND)]
+_OTHERS = (*_LEGS, "mid_hip", *_FEET, *_HANDS)
 FACE_PLACES = [30, 19, 24, 62, 66]
 """Where `FACE_POINTS` are among the 68 facial landmarks, which OpenPose follows with 2 pupils."""
 FACE_SIZES = (68, 70)
@@ -33,7 +44,7 @@ _MAX_FRAME_MB = 5
 _NUMBERED = re.compile(r"(.*?)(\d+)(\D*)", re.DOTALL)
 
 
-def read_openpose(folder: Path, fps: float | None) -> Detections:
+def read_openpose(folder: Path, fps: float | None, every_joint: bool = False) -> Detections:
     """Everyone in the folder. A frame with no file is a frame with nobody in it."""
     files = _numbered_files(folder)
     first, last = min(files), max(files)
@@ -41,11 +52,12 @@ def read_openpose(folder: Path, fps: float | None) -> Detections:
     times = np.arange(last - first + 1) / require_fps(fps)
     frames, scored = [], []
     for number in sorted(files):
-        people = _people(files[number])
+        people = _people(files[number], every_joint)
         frames += [number - first] * len(people)
         scored += people
-    points = openpose_positions(np.array(scored, np.float32).reshape(-1, len(POINTS), 3))
-    return Detections("OpenPose JSON", times, points, np.array(frames, np.intp))
+    width = len(POINTS) + len(_OTHERS) * every_joint
+    points = openpose_positions(np.array(scored, np.float32).reshape(-1, width, 3))
+    return Detections("OpenPose JSON", times, points, np.array(frames, np.intp), None, _OTHERS)
 
 
 def _numbered_files(folder: Path) -> dict[int, Path]:
@@ -72,11 +84,13 @@ def _numbered_files(folder: Path) -> dict[int, Path]:
     return files
 
 
-def _people(path: Path) -> list[Points]:
+def _people(path: Path, every_joint: bool) -> list[Points]:
     try:
         require_size(path.stat().st_size, _MAX_FRAME_MB)
         people = json.loads(path.read_bytes())["people"]
         require_people(len(people))
+        if every_joint:
+            return [np.vstack([_person(person), _others(person)]) for person in people]
         return [_person(person) for person in people]
     except UserError as error:
         raise UserError(f"{path.name}: {error}") from None
@@ -86,11 +100,13 @@ def _people(path: Path) -> list[Points]:
         ) from None
 
 
+def _part(person: dict[str, Any], name: str) -> Points:
+    listed = person.get(f"{name}_keypoints_2d") or person.get(f"{name}_keypoints") or []
+    return np.array(listed, np.float32).reshape(-1, 3)
+
+
 def _person(person: dict[str, Any]) -> Points:
-    body, face = (
-        np.array(person.get(f"{key}_2d") or person.get(key) or [], np.float32).reshape(-1, 3)
-        for key in ("pose_keypoints", "face_keypoints")
-    )
+    body, face = _part(person, "pose"), _part(person, "face")
     scored = np.zeros((len(POINTS), 3), np.float32)
     if len(body) in BODY_PLACES:
         scored[: len(JOINTS)] = body[BODY_PLACES[len(body)]]
@@ -100,4 +116,14 @@ def _person(person: dict[str, Any]) -> Points:
         )
     if len(face) in FACE_SIZES:
         scored[len(JOINTS) :] = face[FACE_PLACES]
+    return scored
+
+
+def _others(person: dict[str, Any]) -> Points:
+    body, scored = _part(person, "pose"), np.zeros((len(_OTHERS), 3), np.float32)
+    places = _OTHER_PLACES.get(len(body), [])
+    scored[: len(places)] = body[places]
+    for side, rows in zip(("left", "right"), np.split(scored[-2 * _HAND :], 2), strict=True):
+        if len(hand := _part(person, f"hand_{side}")) == _HAND:
+            rows[:] = hand
     return scored

@@ -12,15 +12,15 @@ from numpy.typing import NDArray
 
 from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError
-from dementia_lightning.landmarks.body import Pose, body_square, find_face_points, find_pose
+from dementia_lightning.landmarks.body import OTHERS, Pose, body_square, find_pose, on_picture
 from dementia_lightning.landmarks.faces import face_finder
 from dementia_lightning.landmarks.following import follow
-from dementia_lightning.landmarks.keypoints import FACE_POINTS, JOINTS, Keypoints
+from dementia_lightning.landmarks.keypoints import FACE_POINTS, JOINTS, MESH_VERTICES, Keypoints
+from dementia_lightning.landmarks.mesh import is_at, track_mesh
 from dementia_lightning.landmarks.model_files import FACE_DETECTOR, FACE_MESH, POSE
 from dementia_lightning.landmarks.tracks import collected
 from dementia_lightning.parallel import thread_map
 from dementia_lightning.progress import progress
-from dementia_lightning.video.crops import Square
 from dementia_lightning.video.pictures import Picture
 from dementia_lightning.video.reader import Video
 
@@ -35,7 +35,8 @@ _SETTLING = 2
 """Runs of the pose model that turn a first guess into the crop that it expects."""
 _UNSEEN = 1.0
 """Seconds for which a body is tracked away from a sighting of its face, as when a hand hides it."""
-_BODY, _FACE = slice(len(JOINTS)), slice(len(JOINTS), None)
+_BODY, _FACE = slice(len(JOINTS)), slice(len(JOINTS), -len(OTHERS))
+_OTHERS = slice(-len(OTHERS), None)
 
 
 @dataclass(frozen=True)
@@ -87,10 +88,15 @@ def video_keypoints(source: Source, threads: int) -> Keypoints:
                 filled += 1
     times, found = times[:filled], found[:filled]
     if np.isnan(found[:, _BODY]).all():
-        raise UserError("a face was found, but no body. Give a video that shows the upper body.")
+        raise UserError(
+            "a face was found, but no body. Give a video that shows the upper body.",
+            cause="body not seen",
+        )
     face = None if np.isnan(found[:, _FACE]).all() else found[:, _FACE]
     size = video.display.width, video.display.height
-    return Keypoints(times, found[:, _BODY], face, video.format, *size)
+    return Keypoints(
+        times, found[:, _BODY], face, video.format, *size, tuple(OTHERS), found[:, _OTHERS]
+    )
 
 
 def sight(video: Video, source: Source, threads: int) -> Sightings:
@@ -107,7 +113,8 @@ def sight(video: Video, source: Source, threads: int) -> Sightings:
     if not len(seen):
         raise UserError(
             "nobody was found in the video. Check that it shows the face, upright and not too "
-            "small, and the upper body; or leave the recording out."
+            "small, and the upper body; or leave the recording out.",
+            cause="face not seen",
         )
     own = Sightings(times[seen], np.array([faces[n][chosen[n]] for n in seen]), np.empty(0))
     displaced = [
@@ -120,24 +127,26 @@ def sight(video: Video, source: Source, threads: int) -> Sightings:
 
 
 def _unseen(frames: int) -> NDArray[np.float32]:
-    return np.full((frames, len(JOINTS) + len(FACE_POINTS), 2), np.nan, np.float32)
+    return np.full((frames, len(JOINTS) + len(FACE_POINTS) + len(OTHERS), 2), np.nan, np.float32)
 
 
 def _block(
     pictures: list[Picture], sightings: Sightings
 ) -> tuple[list[float], NDArray[np.float32]]:
-    """The pictures' times, and their `(T, len(JOINTS) + len(FACE_POINTS), 2)` points."""
+    """The pictures' times, and their joints, face points and other joints as `(T, N, 2)`."""
     points = _unseen(len(pictures))
-    pose, face_square = None, None
+    pose, mesh = None, None
     for row, picture in zip(points, pictures, strict=True):
         expected = sightings.at(picture.time)
         image = picture.rgb()
         pose = None if expected is None else track_pose(image, expected, pose)
         if expected is None or pose is None:
-            face_square = None
+            mesh = None
             continue
-        row[_BODY] = pose.joints
-        row[_FACE], face_square = _track_face(image, expected, face_square)
+        row[_BODY], row[_OTHERS] = pose.joints, pose.others
+        if mesh := track_mesh(image, expected, mesh):
+            face = mesh.points[list(MESH_VERTICES.values()), :2]
+            row[_FACE] = np.where(on_picture(face, image)[:, None], face, np.nan)
     return [picture.time for picture in pictures], points
 
 
@@ -146,26 +155,9 @@ def track_pose(
 ) -> Pose | None:
     """The body whose head is at `face`, starting from its pose in the frame before, if any."""
     pose = before and find_pose(image, before.square)
-    if pose and _is_at(pose.head, face):
+    if pose and is_at(pose.head, face):
         return pose
     pose = find_pose(image, body_square(*face))
     for _ in range(_SETTLING):
         pose = pose and find_pose(image, pose.square)
-    return pose if pose and _is_at(pose.head, face) else None
-
-
-def _track_face(
-    image: NDArray[np.uint8], face: NDArray[np.float64], square: Square | None
-) -> tuple[NDArray[np.float64] | float, Square | None]:
-    """The points of `face`, or NaN, and where to look in the next frame."""
-    if square is None:
-        rough = find_face_points(image, Square(face[0], face[1], 1.5 * face[2]))
-        square = rough[1] if rough else None
-    found = square and find_face_points(image, square)
-    if found and _is_at(np.array([found[1].x, found[1].y]), face):
-        return found
-    return np.nan, None
-
-
-def _is_at(point: NDArray[np.float64], face: NDArray[np.float64]) -> bool:
-    return bool(np.hypot(*(point - face[:2])) < 0.75 * face[2])
+    return pose if pose and is_at(pose.head, face) else None

@@ -13,6 +13,7 @@ from dementia_lightning.landmarks.detections import (
     MIN_VISIBILITY,
     POINTS,
     Detections,
+    joint_name,
     openpose_positions,
     positions,
     require_fps,
@@ -23,9 +24,14 @@ from dementia_lightning.landmarks.keypoints import FACE_POINTS, MESH_VERTICES
 
 _MEDIAPIPE_BODY, _MEDIAPIPE_FACE = "POSE_LANDMARKS", "FACE_LANDMARKS"
 _OPENPOSE_BODY, _OPENPOSE_FACE = "pose_keypoints_2d", "face_keypoints_2d"
+_HANDS = {
+    name: side
+    for side in ("left", "right")
+    for name in (f"{side.upper()}_HAND_LANDMARKS", f"hand_{side}_keypoints_2d")
+}
 
 
-def read_pose_file(path: Path, fps: float | None) -> Detections:
+def read_pose_file(path: Path, fps: float | None, every_joint: bool = False) -> Detections:
     """Everyone in the file. `fps` is used only if the file has none."""
     from pose_format import Pose  # Slow to import.
 
@@ -42,10 +48,14 @@ def read_pose_file(path: Path, fps: float | None) -> Detections:
     if round(pose.header.version, 3) == 0.1:
         _require_whole(pose, content)
 
-    scored = np.zeros((frames * people, len(POINTS), 3), np.float32)
-    for name, place in _places(pose.header.components).items():
-        scored[:, POINTS.index(name), :2] = data[:, :, place, :2].reshape(-1, 2)
-        scored[:, POINTS.index(name), 2] = confidence[:, :, place].reshape(-1)
+    places = _places(pose.header.components)
+    others = tuple(name for name in places if name not in POINTS)
+    names = POINTS + others * every_joint
+    scored = np.zeros((frames * people, len(names), 3), np.float32)
+    for column, name in enumerate(names):
+        if name in places:
+            scored[:, column, :2] = data[:, :, places[name], :2].reshape(-1, 2)
+            scored[:, column, 2] = confidence[:, :, places[name]].reshape(-1)
     if any(component.name == _MEDIAPIPE_BODY for component in pose.header.components):
         points = positions(scored, MIN_VISIBILITY)
     else:
@@ -55,7 +65,8 @@ def read_pose_file(path: Path, fps: float | None) -> Detections:
     if picture:  # MediaPipe guesses off-screen joints with high confidence.
         points[((points < 0) | (points > picture)).any(-1)] = np.nan
     times = np.arange(frames) / require_fps(pose.body.fps or fps)
-    return Detections(".pose", times, points, np.repeat(np.arange(frames), people), picture)
+    rows = np.repeat(np.arange(frames), people)
+    return Detections(".pose", times, points, rows, picture, others)
 
 
 def _require_whole(pose: Any, content: bytes) -> None:
@@ -66,7 +77,7 @@ def _require_whole(pose: Any, content: bytes) -> None:
 
 
 def _places(components: list[Any]) -> dict[str, int]:
-    """Where each of our points is in the file, by name, as a file may keep only some points."""
+    """Where each joint and face point is, by name, as a file may keep only some of them."""
     places: dict[str, int] = {}
     offset = 0
     for component in components:
@@ -76,6 +87,12 @@ def _places(components: list[Any]) -> dict[str, int]:
                 short = point.replace("left_", "l").replace("right_", "r")
                 if (place := at.get(heading(point), at.get(short))) is not None:
                     places[point] = place
+            ours = set(places.values())
+            for place, name in enumerate(map(joint_name, component.points), offset):
+                if place not in ours and not name.startswith("face"):
+                    places.setdefault(name, place)
+        elif side := _HANDS.get(component.name):
+            places |= {f"{side}_hand_{n}": offset + n for n in range(len(component.points))}
         elif component.name == _MEDIAPIPE_FACE:
             places |= {point: at[str(n)] for point, n in MESH_VERTICES.items() if str(n) in at}
         elif component.name == _OPENPOSE_FACE and len(component.points) in openpose.FACE_SIZES:

@@ -2,6 +2,7 @@
 
 from dementia_lightning.models.baselines import Demographics, Metadata
 from dementia_lightning.models.classifier import Classifier, load_model
+from dementia_lightning.models.linear import Linear
 from dementia_lightning.models.mcnn import MCNN
 from dementia_lightning.models.resnet50 import ResNet50
 from dementia_lightning.models.shallow import Shallow
@@ -14,6 +15,7 @@ __all__ = [
     "VGG16",
     "Classifier",
     "Demographics",
+    "Linear",
     "Metadata",
     "ResNet50",
     "Shallow",

@@ -4,11 +4,11 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
-from dementia_lightning.models.closed_form import ClosedForm
+from dementia_lightning.models.closed_form import VectorModel
 from dementia_lightning.models.views import Batch, Views
 
 
-class BaselineModel(ClosedForm):
+class BaselineModel(VectorModel):
     """Logistic regression on one vector view."""
 
     coefficients: Tensor

@@ -15,6 +15,7 @@ from torch.optim import Optimizer
 from torch.optim.lr_scheduler import ReduceLROnPlateau
 
 from dementia_lightning.errors import UserError
+from dementia_lightning.models.arguments import rebuilt
 from dementia_lightning.models.batchnorm import estimate_statistics
 from dementia_lightning.models.stored_views import read_checkpoint, stored_views, with_shapes
 from dementia_lightning.models.stream import Stream
@@ -39,12 +40,13 @@ class Classifier(LightningModule):
         scheduler: None by default.
 
     Attributes:
-        decision: How a recording's samples decide: by `vote`, or by their `mean` score.
+        decision: How a recording's samples decide: by `vote`, by their `mean` score, or by their
+            mean log-`odds`.
         epochs: How long it trains unless `trainer.max_epochs` is given.
         declared_views: The `views` that it was built from.
     """
 
-    decision: ClassVar[Literal["vote", "mean"]] = "mean"
+    decision: ClassVar[Literal["vote", "mean", "odds"]] = "mean"
     epochs: ClassVar[int] = 40
 
     def __init__(
@@ -64,10 +66,11 @@ class Classifier(LightningModule):
     @classmethod
     def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:
         """Lightning's own, but the model is built from `View`s and not from their plain data."""
-        if "views" not in kwargs:
-            checkpoint = read_checkpoint(checkpoint_path, kwargs.get("weights_only"))
-            if views := stored_views(checkpoint):
-                kwargs["views"] = views
+        checkpoint = read_checkpoint(checkpoint_path, kwargs.get("weights_only"))
+        stored = checkpoint.get("hyper_parameters", {})
+        kwargs = {k: built for k, v in stored.items() if (built := rebuilt(v)) != v} | kwargs
+        if "views" not in kwargs and (views := stored_views(checkpoint)):
+            kwargs["views"] = views
         return super().load_from_checkpoint(checkpoint_path, *args, **kwargs)
 
     @property
@@ -147,11 +150,17 @@ class Classifier(LightningModule):
         if "hyper_parameters" in checkpoint:
             checkpoint["hyper_parameters"] = with_shapes(checkpoint["hyper_parameters"])
         checkpoint["pretrained"] = {stream.tag: stream.checksum for stream in self.all_streams()}
+        checkpoint["flow_channels"] = [s.trunk.normalise.flow_channels for s in self.all_streams()]
         for name in self._frozen_weights():
             del checkpoint["state_dict"][name]
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        for stream in self.all_streams():
+        streams = self.all_streams()
+        in_format_1 = ["sum" if stream.is_frozen else None for stream in streams]
+        for stream, channels in zip(
+            streams, checkpoint.get("flow_channels", in_format_1), strict=True
+        ):
+            stream.trunk.normalise.flow_channels = channels
             if checkpoint["pretrained"].get(stream.tag) != stream.checksum:
                 raise UserError(
                     f"The weights of {stream.tag} on this machine are not those that the model "
@@ -195,9 +204,21 @@ def load_model(path: str | Path, flow: Collection[str] = ()) -> Classifier:
         path: The checkpoint.
         flow: The three-channel views that are flow. Only a checkpoint of format 1 needs telling.
     """
+    checkpoint = _read(path)
+    views = stored_views(checkpoint, flow)
+    model_class = class_named(checkpoint["class_path"], Classifier)
+    return model_class.load_from_checkpoint(path, "cpu", weights_only=True, views=views).eval()
+
+
+def stored_arguments(path: str | Path) -> dict[str, Any]:
+    """The arguments of a checkpoint's model, without building it."""
+    return dict(_read(path).get("hyper_parameters", {}))
+
+
+def _read(path: str | Path) -> Any:
     try:
         checkpoint = torch.load(path, "cpu", weights_only=True, mmap=True)
-        class_path = checkpoint["class_path"]
+        _ = checkpoint["class_path"]
     except UnpicklingError as error:
         raise UserError(
             f"{path} is damaged, or holds objects that could run code. A model's arguments must "
@@ -205,6 +226,4 @@ def load_model(path: str | Path, flow: Collection[str] = ()) -> Classifier:
         ) from error
     except (OSError, RuntimeError, KeyError) as error:
         raise UserError(f"{path} is missing or damaged. Restore it, or train again.") from error
-    views = stored_views(checkpoint, flow)
-    model_class = class_named(class_path, Classifier)
-    return model_class.load_from_checkpoint(path, "cpu", weights_only=True, views=views).eval()
+    return checkpoint

@@ -1,5 +1,6 @@
 """The base of the models that scikit-learn fits in one step."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -11,13 +12,32 @@ from dementia_lightning.models.views import Batch, Batches, Views
 
 
 class ClosedForm(Classifier):
-    """`Trainer.fit` calls `solve` once, and stops. The fitted state is kept as buffers."""
+    """`Trainer.fit` calls `adapt` once, and stops. The fitted state is kept as buffers."""
 
     epochs = 1
 
+    def __init__(self, reads: Iterable[str]) -> None:
+        super().__init__(reads)
+        self.automatic_optimization = False
+
+    def on_train_batch_start(self, batch: Batch, batch_idx: int) -> int:
+        self.trainer.should_stop = True
+        return -1
+
+    def configure_optimizers(self) -> Any:
+        return []
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_load_checkpoint(checkpoint)
+        for name, _ in list(self.named_buffers(recurse=False)):
+            setattr(self, name, torch.empty_like(checkpoint["state_dict"][name]))
+
+
+class VectorModel(ClosedForm):
+    """A model that is solved from all the training samples of one standardised view."""
+
     def __init__(self, views: Views, view: str) -> None:
         super().__init__([view])
-        self.automatic_optimization = False
         self.standardise = Standardise(views, view)
 
     def solve(self, vectors: Tensor, labels: Tensor, weights: Tensor, people: int) -> None:
@@ -42,14 +62,3 @@ class ClosedForm(Classifier):
         order = index.argsort()  # A solver's last digits depend on the order, and so on the seed.
         self.solve(vectors[order], labels[order], weights[order], len(people.unique()))
         self.to(self.device)
-
-    def on_train_batch_start(self, batch: Batch, batch_idx: int) -> int:
-        self.trainer.should_stop = True
-        return -1
-
-    def configure_optimizers(self) -> Any:
-        return []
-
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        for name, _ in list(self.named_buffers(recurse=False)):
-            setattr(self, name, torch.empty_like(checkpoint["state_dict"][name]))

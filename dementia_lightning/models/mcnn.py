@@ -13,7 +13,7 @@ from dementia_lightning.models.classifier import (
     SchedulerFactory,
     zeroed_output,
 )
-from dementia_lightning.models.stream import Activation, Finetune, Scope, Stream
+from dementia_lightning.models.stream import Activation, Finetune, FlowChannels, Scope, Stream
 from dementia_lightning.models.views import Batch, Batches, Views, image_view, image_views
 
 
@@ -36,6 +36,7 @@ class MCNN(Classifier):
         finetune: Finetune = "last_block",
         optimizer: OptimizerFactory | None = None,
         scheduler: SchedulerFactory | None = None,
+        flow_channels: FlowChannels = "motion",
     ) -> None:
         wanted = [streams] if isinstance(streams, str) else streams
         names = image_views(views) if wanted is None else wanted
@@ -46,7 +47,9 @@ class MCNN(Classifier):
         )
         self.activation_scope = activation_scope
         self.streams = nn.ModuleList(
-            Stream(name, views[name], backbone, finetune, activation, activation_scope)
+            Stream(
+                name, views[name], backbone, finetune, activation, activation_scope, flow_channels
+            )
             for name in self.reads
         )
         self.hparams["backbone"] = self.all_streams()[0].tag

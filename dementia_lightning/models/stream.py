@@ -16,6 +16,7 @@ from dementia_lightning.views import View
 Finetune = Literal["head", "last_block", "all"]
 Activation = Literal["relu", "swish", "mish"]
 Scope = Literal["tail", "all"]
+FlowChannels = Literal["motion", "sum"]
 
 ACTIVATIONS = {"relu": nn.ReLU, "swish": nn.SiLU, "mish": nn.Mish}
 _FLOW_GAIN = 112.0
@@ -25,29 +26,39 @@ _HALF_MAX = torch.finfo(torch.float16).max
 
 
 class Normalise(nn.Module):
-    """Scales RGB as the backbone was trained, and flow by the image's width."""
+    """Scales RGB as the backbone was trained, and flow by the image's width.
+
+    A frozen stem takes three channels, which `flow_channels` makes from any number of fields.
+    """
 
     mean: Tensor
     std: Tensor
 
     def __init__(
-        self, view: View, mean: Sequence[float], std: Sequence[float], *, as_grey: bool
+        self, view: View, mean: Sequence[float], std: Sequence[float], flow_channels: str | None
     ) -> None:
         super().__init__()
         self.register_buffer("mean", 255 * torch.tensor(mean).view(-1, 1, 1), persistent=False)
         self.register_buffer("std", 255 * torch.tensor(std).view(-1, 1, 1), persistent=False)
-        self.is_rgb, self.as_grey = view.kind == "rgb", as_grey
+        self.is_rgb, self.flow_channels = view.kind == "rgb", flow_channels
 
     def forward(self, images: Tensor) -> Tensor:
         if self.is_rgb:
             scaled = (images - self.mean) / self.std
         else:
             scaled = images.to(self.mean.dtype) * (_FLOW_GAIN / images.shape[-1])
-            if self.as_grey:
-                # A frozen stem takes three channels, so it is shown the net motion in grey. That
-                # equals a first filter that is the RGB mean, repeated for each field.
+            if self.flow_channels == "sum":
+                # Grey equals a first filter that is the RGB mean, repeated for each field.
                 scaled = (scaled.sum(1, keepdim=True) / 3).expand(-1, 3, -1, -1)
+            elif self.flow_channels:
+                scaled = _motion_channels(scaled)
         return scaled.contiguous(memory_format=torch.channels_last)
+
+
+def _motion_channels(fields: Tensor) -> Tensor:
+    """The net motion, the length of its path, and how much it changes from field to field."""
+    parts = [fields.sum(1), fields.abs().sum(1), fields.diff(dim=1).abs().sum(1) / 2]
+    return torch.stack(parts, dim=1) / 3
 
 
 class Trunk(nn.Module):
@@ -74,7 +85,8 @@ class Trunk(nn.Module):
 
     def key(self) -> str:
         """Equal for trunks that compute the same function."""
-        return fingerprint([self.identity, [buffer.tolist() for buffer in self.buffers()]])
+        flow = None if self.normalise.is_rgb else self.normalise.flow_channels
+        return fingerprint([self.identity, flow, [buffer.tolist() for buffer in self.buffers()]])
 
 
 class Stream(nn.Module):
@@ -87,6 +99,7 @@ class Stream(nn.Module):
         finetune: What is trained: nothing here (`head`), the last block, or all.
         activation: What replaces ReLU. `relu` leaves the backbone as it is.
         activation_scope: Whether it is replaced in the trained layers only, or in all.
+        flow_channels: What a frozen stem sees of flow: its `motion`, or only the fields' `sum`.
     """
 
     def __init__(
@@ -97,11 +110,13 @@ class Stream(nn.Module):
         finetune: Finetune = "head",
         activation: Activation = "relu",
         activation_scope: Scope = "tail",
+        flow_channels: FlowChannels = "motion",
     ) -> None:
         super().__init__()
         require_choice("model.finetune", finetune, ("head", "last_block", "all"))
         require_choice("model.activation", activation, ACTIVATIONS)
         require_choice("model.activation_scope", activation_scope, ("tail", "all"))
+        require_choice("model.flow_channels", flow_channels, ("motion", "sum"))
         self.view, declared = view, as_views({view: shape})[view]
         if not declared.is_image:
             raise UserError(f'A Stream reads an RGB or flow view, and "{view}" is a vector.')
@@ -138,7 +153,9 @@ class Stream(nn.Module):
         if not self.is_frozen and declared.kind == "flow":
             _widen_stem(self.tail, source["first_conv"], shape[0])
         self.trunk = Trunk(
-            Normalise(declared, source["mean"], source["std"], as_grey=self.is_frozen),
+            Normalise(
+                declared, source["mean"], source["std"], flow_channels if self.is_frozen else None
+            ),
             frozen,
             [
                 self.checksum,

@@ -5,14 +5,14 @@ from sklearn.svm import SVC
 from torch import Tensor
 
 from dementia_lightning.errors import UserError, require_number
-from dementia_lightning.models.closed_form import ClosedForm
+from dementia_lightning.models.closed_form import VectorModel
 from dementia_lightning.models.vector import input_view
 from dementia_lightning.models.views import Batch, Views
 
 MOST_SAMPLES = 20_000
 
 
-class SVM(ClosedForm):
+class SVM(VectorModel):
     """scikit-learn's SVC with an RBF kernel. The margin stands for the log-odds.
 
     So a score is over 0.5 exactly when `SVC.predict` is positive, but it is not calibrated.

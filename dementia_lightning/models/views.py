@@ -36,6 +36,12 @@ def as_views(views: Mapping[str, Sequence[int]], flow: Collection[str] = ()) -> 
     return {name: v if isinstance(v, View) else meant(name, v) for name, v in views.items()}
 
 
+def views_of_the_person(views: Views) -> list[str]:
+    """The views other than the baselines', and than those that show a recording's length."""
+    own = [name for name in views if name not in ("demographics", "metadata")]
+    return [name for name in own if not views[name].shows_length]
+
+
 def image_views(views: Views) -> list[str]:
     """The RGB and flow views. The first is the default."""
     images = [name for name, view in as_views(views).items() if view.is_image]

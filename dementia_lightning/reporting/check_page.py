@@ -12,6 +12,7 @@ from dementia_lightning.reporting.page import Section, Table
 from dementia_lightning.reporting.pictures import Picture, Sheet, sheets_page, view_picture
 from dementia_lightning.reporting.wording import counted, listed
 
+TITLE = "Cohort check"
 MOST_SHEETS = 200
 _NO_LABEL = "no label"
 
@@ -29,12 +30,13 @@ def check_page(
         note = " ".join(sorted({preview.note for _, preview in seen} - {""}))
         sections += [_by_label(table, names), _recordings(table, names, note)]
     sheets = [Sheet(section) for section in sections]
+    seen = [pair for pair in seen if pair[1].pictures]
     for recording, preview in seen[:MOST_SHEETS]:
         pictures = [Picture(name, view_picture(view)) for name, view in preview.pictures.items()]
         sheets.append(Sheet(Section(f"{recording.participant}: {recording.name}", []), pictures))
     if len(seen) > MOST_SHEETS:
         sheets.append(Sheet(Section(f"Only the first {MOST_SHEETS} recordings are pictured", [])))
-    return sheets_page("Cohort check", problems, sheets, figures=False)
+    return sheets_page(TITLE, problems, sheets, figures=False)
 
 
 def _by_label(recordings: pd.DataFrame, names: dict[int, str]) -> Section:

@@ -3,10 +3,11 @@
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from dementia_lightning.errors import UserError
 from dementia_lightning.reporting.findings import heading
-from dementia_lightning.reporting.results import Group, groups
+from dementia_lightning.reporting.results import Configuration, Group, groups
 from dementia_lightning.reporting.summary import is_sweep
 from dementia_lightning.reporting.wording import counted, interval
 from dementia_lightning.runs.folder import Run
@@ -53,6 +54,11 @@ def _best_model(sweep: Sweep) -> Run:
             f"({unfinished[0].name} is {unfinished[0].info.status}). Run its `train` command again."
             + _offer("Or name the best so far:", with_models)
         )
+    if sweep.is_preparing():
+        raise UserError(
+            f"{sweep.path} is unfinished: its latest `train` command got no further than "
+            "preparing. Run it again." + _offer("Or name the best from before:", with_models)
+        )
     if not with_models:
         if ranked:
             raise UserError(
@@ -66,7 +72,30 @@ def _best_model(sweep: Sweep) -> Run:
             "folds, whose scores cannot be compared."
             + _offer("Name the one you mean:", with_models)
         )
+    if abandoned := _not_trained_again(with_models[0]):
+        raise UserError(
+            f"The data or code of {sweep.path} changed, and since then it has not trained "
+            f"{counted(len(abandoned), 'configuration')} again, such as {abandoned[0].run.name}. "
+            "Run the whole sweep's `train` command again."
+            + _offer("Or name the best of the rest:", with_models)
+        )
     return with_models[0].rivals[0].run
+
+
+def _not_trained_again(group: Group) -> list[Configuration]:
+    """The superseded models for which no current one stands."""
+
+    def chosen(c: Configuration) -> dict[str, Any]:
+        return {key: value for key, value in c.settings.items() if key not in ("version", "code")}
+
+    current = [chosen(c) for c in group.rivals]
+    return [
+        c
+        for c in group.rows
+        if c.superseded and c.done and not (c.baseline or c.run.info.members)
+        # A newer release may have more keys, or fewer.
+        if not any(all(now.get(k, v) == v for k, v in chosen(c).items()) for now in current)
+    ]
 
 
 def _offer(request: str, among: Sequence[Group]) -> str:
@@ -79,7 +108,7 @@ def _offer(request: str, among: Sequence[Group]) -> str:
         picked = f", corrected as the best of {best.rivals}" * (best.rivals > 1)
         lines += [
             f"  run={shlex.quote(str(run.path))}",
-            f"    {heading(group)}, {counted(run.info.fits, 'fold model')}",
+            f"    {heading(group)}, {counted(group.first.info.fits, 'fold model')}",
             f"    AUROC {interval(best.corrected)}{picked}",
         ]
     return "\n".join([f" {request}", *lines]) if lines else ""

@@ -24,7 +24,7 @@ class Configuration:
 
     Attributes:
         runs: One for each seed.
-        superseded: Whether their recordings or code have since changed in their sweep.
+        superseded: Whether their data or code have since changed in their sweep.
     """
 
     runs: Sequence[Run]
@@ -42,6 +42,10 @@ class Configuration:
     @property
     def baseline(self) -> bool:
         return self.run.info.baseline
+
+    @property
+    def is_ensemble(self) -> bool:
+        return bool(self.run.info.members)
 
     @cached_property
     def settings(self) -> dict[str, Any]:

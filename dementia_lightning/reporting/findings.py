@@ -51,7 +51,7 @@ def finding(group: Group) -> list[str]:
         if not any(c.done for c in group.rows):
             return ["No run has finished, so there is no result."]
         if all(c.superseded for c in group.rows if c.done):
-            return ["The finished runs are superseded: their recordings or code have changed."]
+            return ["The finished runs are superseded: their data or code have changed."]
         if all(c.run.info.debug for c in group.rows if c.done):
             return ["Only debug runs have finished, and they are not ranked."]
         return ["No test fold holds both classes, so AUROC is undefined and nothing is ranked."]
@@ -60,6 +60,7 @@ def finding(group: Group) -> list[str]:
         _external(group, comparison),
         _choices(group, comparison),
         _baselines(group, comparison.baselines),
+        group.exclusions.sentences() if group.exclusions else "",
         _superseded(group),
     ]
     return [sentence for sentence in sentences if sentence]
@@ -109,7 +110,7 @@ def _external(group: Group, comparison: Comparison) -> str:
 def _superseded(group: Group) -> str:
     count = sum(c.superseded for c in group.rows)
     return (
-        f"The ranking leaves out {counted(count, 'superseded configuration')}, whose recordings or "
+        f"The ranking leaves out {counted(count, 'superseded configuration')}, whose data or "
         "code have since changed."
     ) * bool(count)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from dementia_lightning import DISCLAIMER
 from dementia_lightning.evaluation.metrics import from_plain
+from dementia_lightning.reporting.exclusions import Exclusions
 from dementia_lightning.reporting.findings import WARNINGS
 from dementia_lightning.reporting.wording import counted, interval
 from dementia_lightning.runs.folder import Run
@@ -25,6 +26,9 @@ def model_card(run: Run, remarks: Sequence[str]) -> str:
     """The card, in Markdown, with no ids or paths. `remarks` go at the top, in bold."""
     info = run.info
     settings = [[key, value] for key, value in info.settings.items()]
+    settings += [["views read", ", ".join(info.reads)]] * bool(info.reads)
+    settings += [["member", name] for name in info.members]
+    fits = info.fits + sum(member.info.fits for member in run.members())
     return "\n\n".join(
         [
             f'# Model card: {_text(info.settings["model"])} for "{_text(info.labels[1])}"',
@@ -34,9 +38,10 @@ def model_card(run: Run, remarks: Sequence[str]) -> str:
             "```\ndementia-lightning predict run=THIS_FOLDER input=RECORDING output=scores\n```",
             "## Cohort",
             _cohort(run),
+            *([_text(left_out.sentences())] if (left_out := Exclusions.of(run)) else []),
             "## Results",
             f"By participant under `protocol={info.settings['protocol']}`, with 95% intervals, "
-            f"from {counted(info.fits, 'fold model')}. No figure in this table is corrected.",
+            f"from {counted(fits, 'fold model')}. No figure in this table is corrected.",
             _results(run.metrics),
             "## Limits",
             _LIMITS,

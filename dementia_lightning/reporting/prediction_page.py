@@ -1,6 +1,7 @@
 """The page that shows what drove each new recording's score."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import pandas as pd
 
@@ -11,15 +12,22 @@ from dementia_lightning.reporting.predictions import TITLE, Predictions
 from dementia_lightning.runs.folder import RunInfo
 
 MOST_EXPLAINED = 50
+_MOST_MEASURES, _MOST_CONTRIBUTIONS = 60, 12
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The scored recordings' `measures` by sample, and Grad-CAM pictures of those to explain."""
+
+    measures: pd.DataFrame
+    pictures: Mapping[str, Sequence[Picture]]
 
 
 def prediction_page(
-    info: RunInfo,
-    predictions: Predictions,
-    measures: pd.DataFrame | None,
-    evidence: Mapping[str, Sequence[Picture]],
+    info: RunInfo, predictions: Predictions, explanation: Explanation | None
 ) -> str:
-    """All the results, then a sheet for each recording that `evidence` names."""
+    """All the results, then a sheet for each recording that is explained."""
+    evidence = explanation.pictures if explanation else {}
     samples = predictions.samples
     rule = "most of its samples score" if info.decision == "vote" else "its score is"
     summary: list[str | Table] = [
@@ -27,12 +35,17 @@ def prediction_page(
         "classes are equally likely, so they are not a person's risk.",
         Table.of("Predictions", predictions.results),
     ]
+    if info.members:
+        summary.append("Each score is the mean of several models'. samples.csv has each one's own.")
     if len(evidence) == MOST_EXPLAINED:
         summary.append(f"Only the first {MOST_EXPLAINED} scored recordings are explained below.")
     sheets = [Sheet(Section("Results", summary))]
     for name, pictures in evidence.items():
         parts: list[str | Table | Figure] = [_over_time(samples[samples["recording"] == name])]
-        if measures is not None and info.preprocessing["quartiles"]:
+        if predictions.contributions is not None:
+            parts.append(_contributions(predictions.contributions.loc[name].iloc[0], info.labels))
+        if explanation and info.preprocessing["quartiles"]:
+            measures = explanation.measures
             parts.append(_beside_cohort(info, measures[measures["recording"] == name]))
         if pictures:
             parts.append(
@@ -54,6 +67,20 @@ def _over_time(samples: pd.DataFrame) -> Figure:
     return Figure("Scores over time", [*traces, mean], layout, "Grey: each fold's model.", True)
 
 
+def _contributions(terms: pd.Series, labels: Sequence[str]) -> Table:
+    features = terms.drop("intercept").sort_values(key=abs, ascending=False)
+    shown = features.head(_MOST_CONTRIBUTIONS).to_dict()
+    if len(rest := features.iloc[_MOST_CONTRIBUTIONS:]):
+        shown[f"the other {len(rest):,} together"] = rest.sum()
+    rows = [
+        {"feature": name, "log-odds": f"{value:+.3f}", "towards": labels[int(value > 0)]}
+        for name, value in shown.items()
+        if value
+    ]
+    note = "Against an average person of the training cohort. contributions.csv has every feature."
+    return Table("What moved the score", rows, note)
+
+
 def _beside_cohort(info: RunInfo, measures: pd.DataFrame) -> Table:
     rows = [
         {
@@ -67,4 +94,6 @@ def _beside_cohort(info: RunInfo, measures: pd.DataFrame) -> Table:
         for name, classes in info.preprocessing["quartiles"].items()
         if name in measures
     ]
-    return Table("Measures beside the training cohort's", rows, "Medians, with quartiles.")
+    return Table(
+        "Measures beside the training cohort's", rows[:_MOST_MEASURES], "Medians, with quartiles."
+    )

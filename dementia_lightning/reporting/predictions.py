@@ -28,19 +28,28 @@ class Predictions:
         recordings: The table in `predictions.csv`, with a row per recording. `status` is `ok`, or
             the reason why there is no `score` and `decision`.
         samples: The scores over time, with each fold model's own as `fold_K`. That is empty for a
-            model that trained on the person.
+            model that trained on the person. An ensemble has those of each `run`.
+        contributions: For a linear model, a row for each scored recording that adds up to its
+            log-odds: the intercept, each named feature and each image view.
         verdict: Which run was used, and how it did when it was tested.
         device: What the models ran on.
     """
 
     recordings: pd.DataFrame
     samples: pd.DataFrame
+    contributions: pd.DataFrame | None
     verdict: Verdict
     device: str
 
     @classmethod
     def of(
-        cls, results: pd.DataFrame, samples: pd.DataFrame, verdict: Verdict, note: str, device: str
+        cls,
+        results: pd.DataFrame,
+        samples: pd.DataFrame,
+        contributions: pd.DataFrame | None,
+        verdict: Verdict,
+        note: str,
+        device: str,
     ) -> Self:
         """Put the note and the verdict in every row, so that a copied row keeps them."""
         auroc = as_plain(verdict.auroc)
@@ -56,7 +65,7 @@ class Predictions:
             optimistic=verdict.optimistic,
             verdict=verdict.text,
         )
-        return cls(table, samples, verdict, device)
+        return cls(table, samples, contributions, verdict, device)
 
     @property
     def results(self) -> pd.DataFrame:
@@ -90,7 +99,10 @@ class Predictions:
         """Write the tables and any page, readable by their owner alone."""
         write_csv(folder / "predictions.csv", self.recordings)
         write_csv(folder / "samples.csv", self.samples)
-        (folder / "predictions.html").unlink(missing_ok=True)
+        for name in ("contributions.csv", "predictions.html"):
+            (folder / name).unlink(missing_ok=True)
+        if self.contributions is not None:
+            write_csv(folder / "contributions.csv", self.contributions.reset_index())
         if page:
             write_text(folder / "predictions.html", page)
 
@@ -104,6 +116,7 @@ def check_prediction_files(folder: Path, source: Path) -> None:
     headers = {
         "predictions.csv": ",".join(_RESULTS),
         "samples.csv": "participant,recording,sample,time",
+        "contributions.csv": "recording,participant,",
     }
     check_output(folder, headers, source)
     if (page := folder / "predictions.html").exists() and not is_our_page(page, TITLE):

@@ -31,6 +31,7 @@ def chapter(group: Group) -> Chapter:
             paper.paper_tables(group, group.best),
             ranking.ablations(group, group.comparison),
             best.performance(group, group.best),
+            *([group.exclusions.section()] if group.exclusions else []),
             *_for_each_input(group, cohort.cohort),
             *_for_each_input(group, cohort.measures),
             methods.methods(group, group.best, group.comparison),

@@ -14,6 +14,7 @@ from dementia_lightning.evaluation.confounds import confounds, participants
 from dementia_lightning.evaluation.differences import Candidate
 from dementia_lightning.files import fingerprint
 from dementia_lightning.reporting.configuration import Configuration, settings_without_seed
+from dementia_lightning.reporting.exclusions import Exclusions
 from dementia_lightning.reporting.swept import UNSET, described, owners, swept_keys
 from dementia_lightning.runs.folder import Run, RunInfo
 from dementia_lightning.runs.sweep import Sweep
@@ -21,7 +22,14 @@ from dementia_lightning.runs.sweep import Sweep
 __all__ = ["CARD", "Configuration", "Group", "groups", "is_bundle", "marks"]
 
 CARD = "MODEL_CARD.md"
-_SELF_EVIDENT = ("model", "model.backbone", "model.activation", "model.streams", "optimizer")
+_SELF_EVIDENT = (
+    "model",
+    "model.backbone",
+    "model.activation",
+    "model.streams",
+    "model.views",
+    "optimizer",
+)
 
 
 def marks(info: RunInfo) -> list[str]:
@@ -45,7 +53,8 @@ class Group:
     def first(self) -> Run:
         """A run that shows the group's people and protocol, finished if any is."""
         return min(
-            self.rows, key=lambda c: (c.run.info.debug, not c.done, c.superseded, c.baseline)
+            self.rows,
+            key=lambda c: (c.run.info.debug, not c.done, c.superseded, c.baseline, c.is_ensemble),
         ).run
 
     @cached_property
@@ -140,9 +149,10 @@ class Group:
 
         The best one's part comes first. If there is only one part, its label is empty.
         """
-        parts = list(grouped(self.rivals, _input).values())
+        models = [c for c in self.rivals if not c.is_ensemble] or self.rivals
+        parts = list(grouped(models, _input).values())
         if len(parts) < 2:
-            return {"": Group(self.rivals)} if parts else {}
+            return {"": Group(models)} if parts else {}
         of_data = [
             {key: value for key, value in self.settings[part[0]].items() if key.startswith("data")}
             for part in parts
@@ -171,6 +181,11 @@ class Group:
             for trait in confounds(part.people):
                 found.setdefault(trait, []).append(label)
         return found
+
+    @cached_property
+    def exclusions(self) -> Exclusions | None:
+        """The recordings that its best run left out as unusable, if any."""
+        return Exclusions.of(self.best.run) if self.best else None
 
     def named(self, run: str) -> Configuration:
         return next(c for c in self.configurations if c.run.name == run)
@@ -216,7 +231,7 @@ class Group:
             [
                 Candidate(
                     c.run.name,
-                    {} if c.baseline else self.values(c),
+                    {} if c.baseline or c.is_ensemble else self.values(c),
                     [Scores.of(rows, labels) for rows in c.tested],
                 )
                 for c in scored
@@ -264,7 +279,7 @@ def groups(*sweeps: Sweep) -> list[Group]:
 
     def identity(run: Run) -> str:
         info = run.info
-        made_from = [info.data_hash, info.code, info.debug, runs[run]]
+        made_from = [info.data_hash, info.code, info.members, info.debug, runs[run]]
         return fingerprint([settings_without_seed(run), made_from])
 
     def configurations(members: list[Run]) -> list[Configuration]:

@@ -119,6 +119,7 @@ def _comparison(group: Group) -> dict[str, Any]:
         "synthetic": info.synthetic,
         **verdicts,
         "confounds": list(group.confounds),
+        "exclusions": group.exclusions and group.exclusions.plain(),
         "runs": [run.name for row in group.rows for run in row.runs],
         "superseded": [run.name for row in group.rows if row.superseded for run in row.runs],
     }

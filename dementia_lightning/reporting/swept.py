@@ -6,6 +6,7 @@ from typing import Any
 from dementia_lightning.cohort.rows import grouped
 from dementia_lightning.files import fingerprint
 from dementia_lightning.reporting.configuration import Configuration
+from dementia_lightning.runs.superseded import INPUT_KEYS
 
 UNSET = "unset"
 RECORDINGS = "data.recordings"
@@ -13,11 +14,12 @@ RECORDINGS = "data.recordings"
 
 
 def described(configurations: Sequence[Configuration]) -> dict[Configuration, dict[str, Any]]:
-    """Each one's settings, with a short hash of its recordings or code where only those differ."""
+    """Each one's settings, with a short hash of its data or code where only those differ."""
     found = {c: dict(c.settings) for c in configurations}
     current = [c for c in configurations if not (c.superseded or c.run.info.debug)]
+    current = [c for c in current if not c.run.info.members]
     by_input = grouped(
-        current, lambda c: (c.settings.get("data"), c.settings.get("data.visits", "all"))
+        current, lambda c: tuple(map(({"data.visits": "all"} | c.settings).get, INPUT_KEYS))
     )
     for alike in by_input.values():
         if len({c.run.info.data_hash for c in alike}) > 1:

@@ -71,7 +71,7 @@ def verdict_on(run: Run) -> Verdict:
         found = _verdict(path.name, Group(list(peers.values())), peers[own])
     except UserError as error:
         raise UserError(f"{path.name} is judged against the rest of its sweep. {error}") from error
-    outdated = "It is superseded: its recordings or code have since changed in its sweep."
+    outdated = "It is superseded: its data or code have since changed in its sweep."
     return replace(found, text=f"{found.text} {outdated}")
 
 

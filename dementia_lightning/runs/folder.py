@@ -17,8 +17,10 @@ from dementia_lightning.runs import format_1
 FORMAT = 2
 
 Status = Literal["pending", "running", "done", "failed"]
-Decision = Literal["vote", "mean"]
-TableName = Literal["folds", "predictions", "curves", "recordings", "measures", "elbows"]
+Decision = Literal["vote", "mean", "odds"]
+TableName = Literal[
+    "folds", "predictions", "curves", "recordings", "measures", "elbows", "exclusions"
+]
 """The CSV files of a finished run, and their columns.
 
 - `folds`: repeat, fold, participant, split. Both numbers count from 0.
@@ -32,10 +34,12 @@ TableName = Literal["folds", "predictions", "curves", "recordings", "measures", 
 - `measures`: participant, recording, sample, label, time, then a column per measure.
 - `elbows`: participant, label, arm, offset (a bin's centre), share (of the participant's frames).
   It has no rows for face video.
+- `exclusions`: participant, recording, label, cause, row, message. It is there only if rows of the
+  manifest were left out as unusable.
 """
 
 _OF_A_FOLD = ("model.ckpt", "folds.csv", "curves.csv", "predictions.csv")
-_TEXT = ("participant", "recording", "split", "sex", "site", "visit", "format", "arm")
+_TEXT = ("participant", "recording", "split", "sex", "site", "visit", "format", "arm", "cause")
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,8 @@ class RunInfo:
         data_hash: Of the cohort's rows and its recordings' content.
         comparable: Equal for runs on the same people, labels and folds, whatever they read.
         labels: The names of class 0 and class 1.
-        decision: `vote` for a strict majority of samples, `mean` for a mean score over 0.5.
+        decision: `vote` for a strict majority of samples, `mean` for a mean score over 0.5,
+            and `odds` for a mean log-odds over 0.
         status: Only a run that is `done` has a score.
         optimistic: Whether the protocol is one that overstates results.
         searched: Whether a search chose it by other runs' test scores.
@@ -59,6 +64,9 @@ class RunInfo:
         preprocessing: How a new recording becomes this run's views.
         versions: Of this package and its main libraries.
         code: The checksum of each module that it was trained with.
+        source: A hash of where its manifest and recordings lay, to tell an edit from another task.
+        reads: The views that its model reads.
+        members: The runs whose mean it is, if it is an ensemble. It then has no models of its own.
         devices: What its folds were trained on, such as `cpu` or a GPU's name.
         files: Once it is done, each result's checksum by its path in the folder.
         error: Why it failed. It may hold paths and ids; `error.txt` has the traceback.
@@ -80,6 +88,9 @@ class RunInfo:
     preprocessing: dict[str, Any] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
     code: dict[str, str] = field(default_factory=dict)
+    source: str = ""
+    reads: list[str] = field(default_factory=list)
+    members: list[str] = field(default_factory=list)
     devices: list[str] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)
     error: str | None = None
@@ -134,7 +145,8 @@ class Run:
 
     def table(self, name: TableName, fold: int | None = None) -> pd.DataFrame:
         """One of the run's tables, or one fold's part of it."""
-        return read_csv(self._verified(self._table_path(name, fold)), _TEXT)
+        text = _TEXT[:2] if name == "measures" else _TEXT  # The user may have named the measures.
+        return read_csv(self._verified(self._table_path(name, fold)), text)
 
     def write_table(self, name: TableName, table: pd.DataFrame, fold: int | None = None) -> None:
         write_csv(self._table_path(name, fold), table)
@@ -179,6 +191,13 @@ class Run:
         found = self.path.glob("fold-*/model.ckpt")
         return sorted(found, key=lambda path: int(path.parent.name.removeprefix("fold-")))
 
+    def members(self) -> list["Run"]:
+        """An ensemble's runs, which lie beside it or, in a bundle, inside it."""
+        folder = (
+            inside if (inside := self.path / "members").is_dir() else self.path.resolve().parent
+        )
+        return [Run(folder / Path(name).name) for name in self.info.members]
+
     def checksums(self) -> dict[str, str]:
         """The checksums of the results that are in the folder now, for `RunInfo.files`."""
         files = [
@@ -198,6 +217,8 @@ class Run:
         recorded = [self.path / name for name in self.info.files]
         for file in recorded or [*self.checkpoints(), *self.path.glob("predictions.csv")]:
             self._verified(file)
+        for member in self.members():
+            member.verify()
 
     def _verified(self, file: Path) -> Path:
         recorded = self.info.files.get(file.relative_to(self.path).as_posix())

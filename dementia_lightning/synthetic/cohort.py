@@ -27,6 +27,7 @@ def write_cohort(
     participants: int = 20,
     seconds: float = 30,
     effect: float = 1.0,
+    tremor: float = 0.0,
     seed: int = 0,
     positives: int | None = None,
     confound: str | None = None,
@@ -43,6 +44,8 @@ def write_cohort(
         participants: How many people, each with one recording.
         seconds: The length of a recording.
         effect: How much less the positive class moves. At 0 the label changes no motion.
+        tremor: How far the positive class's head or wrists shake, in percent of a face's or
+            the shoulders' width.
         seed: Decides everything that is random.
         positives: How many people are labelled MCI; half by default, rounded down.
         confound: `age` or `resolution`, to make that tell the labels apart.
@@ -62,6 +65,7 @@ def write_cohort(
     require_number("positives", positives, 1, participants - 1, whole=True)
     require_number("seconds", seconds, 1, 7200)
     require_number("effect", effect, 0, 10)
+    require_number("tremor", tremor, 0, 20)
     require_number("seed", seed, 0, whole=True)
     require_number("fps", fps, 5, 120, whole=True)
     _check_picture(kind, width, height, confound)
@@ -72,8 +76,12 @@ def write_cohort(
     scenes = []
     for positive, person in zip(is_positive, rng.integers(2**63, size=participants), strict=True):
         scale = 1.5 if positive and confound == "resolution" else 1
-        size = (2 * round(scale * side / 2) for side in (width, height))
-        scenes.append(Scene(int(person), effect if positive else 0, seconds, fps, *size))
+        wide, tall = (2 * round(scale * side / 2) for side in (width, height))
+        scenes.append(
+            Scene(
+                int(person), effect if positive else 0, seconds, fps, wide, tall, tremor * positive
+            )
+        )
 
     manifest = Path(output) / "manifest.csv"
     paths = [manifest.parent / name for name in table["recording"]]

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from dementia_lightning.files import replacing
-from dementia_lightning.synthetic.motion import above, wander
+from dementia_lightning.synthetic.motion import above, tremor, wander
 from dementia_lightning.synthetic.portrait import Picture, Portrait, mottle
 from dementia_lightning.synthetic.scene import Scene
 
@@ -61,6 +61,7 @@ def _poses(rng: np.random.Generator, scene: Scene) -> Picture:
         return np.asarray(vigour * 2 * np.tanh(wander(rng, times, seconds * pace) / 2))
 
     sway = [0.12 * swing(0.35), 0.08 * swing(0.3), 3.5 * swing(0.4)]
+    sway[0] += 2 * tremor(scene.seed, times, scene.tremor)
     expression = [np.clip(0.4 * abs(swing(0.12)), 0, 1), 0.6 * swing(0.3), 0.7 * swing(0.25)]
     blink = above(wander(rng, times, 0.12), 1.6 - 0.5 * np.log(vigour), 0.4)
     return np.column_stack([*sway, *expression, blink])

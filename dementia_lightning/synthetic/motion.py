@@ -20,3 +20,9 @@ def wander(rng: np.random.Generator, times: Signal, pace: float) -> Signal:
 def above(signal: Signal, level: float, softness: float) -> Signal:
     """A switch from 0 to 1 as `signal` passes `level`, for blinks and pauses."""
     return np.clip(0.5 + (signal - level) / softness, 0, 1)
+
+
+def tremor(seed: int, times: Signal, percent: float) -> Signal:
+    """A steady shake of 1.6 to 2.2 Hz, which 5 frames a second can see, in shares of a width."""
+    rng = np.random.default_rng([seed, 1])  # Of its own, so that the other draws stay the same.
+    return percent / 100 * np.sin(2 * np.pi * (rng.uniform(1.6, 2.2) * times + rng.uniform()))

@@ -12,12 +12,13 @@ class Scene:
     """A person in front of a camera.
 
     Attributes:
-        seed: Decides everything about the person but `effect`.
+        seed: Decides everything about the person but `effect` and `tremor`.
         effect: How much less the person moves; 0 for the negative class.
         seconds: The recording's length.
         fps: Its frame rate.
         width: Of the picture, in pixels.
         height: Likewise.
+        tremor: How far the person shakes, in percent of their face's or shoulders' width.
     """
 
     seed: int
@@ -26,6 +27,7 @@ class Scene:
     fps: int
     width: int
     height: int
+    tremor: float = 0.0
 
     @property
     def times(self) -> Signal:

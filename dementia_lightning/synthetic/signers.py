@@ -12,7 +12,7 @@ import numpy as np
 
 from dementia_lightning.files import write_text
 from dementia_lightning.landmarks.keypoints import FACE_POINTS, JOINTS
-from dementia_lightning.synthetic.motion import Signal, above, wander
+from dementia_lightning.synthetic.motion import Signal, above, tremor, wander
 from dementia_lightning.synthetic.scene import Scene
 
 SPACE_KEPT, SIGNING_KEPT, FACE_KEPT = 0.5, 0.65, 0.4
@@ -63,6 +63,7 @@ def _body(rng: np.random.Generator, scene: Scene) -> dict[str, Signal]:
         reach = space * (1 if side == dominant else rng.uniform(0.35, 0.8))
         sign = 2 * np.tanh(_wander_2d(rng, times, pace) / 2) - (0, 0.7)
         wrist = rest + signing * reach * sign
+        wrist[:, 0] += tremor(scene.seed, times, scene.tremor)
         bend = np.array([rng.uniform(0.1, 0.3) * outward, 0.5])
         parts |= {
             f"{side}_shoulder": shoulder,

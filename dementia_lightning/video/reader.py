@@ -43,7 +43,8 @@ class Video:
         if not len(self.times):
             raise UserError(
                 f"there is no frame from {self.start:g} s to {self.end:g} s. "
-                "Check `start` and `end`, which are in seconds, against the video's length."
+                "Check `start` and `end`, which are in seconds, against the video's length.",
+                cause="too short",
             )
         self._interlaced = False
         [first] = self._frames(np.zeros(1, np.intp), threads=1)

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from dementia_lightning.cli.config import Config, cache_of, cohort_of
+from dementia_lightning.cohort.records import Layout
 from dementia_lightning.errors import UserError
 from dementia_lightning.features.preparation import digests
 from dementia_lightning.progress import say, size
@@ -31,7 +32,13 @@ def _forget(config: Config) -> None:
             "The cache holds no ids. Give data.manifest, to find whose files to forget."
         )
     participant, cache = str(config["forget"]), cache_of(config)
-    theirs = cohort_of(config, labelled=False, only=participant).recordings
+    theirs = [
+        recording
+        for layout in (Layout(("recording", "table")), Layout(("table", "recording")))
+        for recording in cohort_of(
+            config, labelled=False, only=participant, layout=layout
+        ).recordings
+    ]
     say(
         f"Forgot {size(cache.forget(digests(theirs, cache)))} made from participant {participant}. "
         "Run folders, bundles and pages that were made with them are not touched."

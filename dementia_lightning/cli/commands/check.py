@@ -6,12 +6,13 @@ from pathlib import Path
 from dementia_lightning.cli.config import cache_of, cohort_of, extractor_of, for_preparing
 from dementia_lightning.cohort.manifest import refuse_duplicates
 from dementia_lightning.errors import UserError, refuse
-from dementia_lightning.features.preparation import attempt_each, digests, problem
+from dementia_lightning.features.preparation import OR_EXCLUDE, attempt_each, digests, problem
 from dementia_lightning.features.preview import preview
 from dementia_lightning.files import write_text
 from dementia_lightning.parallel import cores
 from dementia_lightning.progress import duration, say, size
-from dementia_lightning.reporting.check_page import check_page
+from dementia_lightning.reporting.check_page import TITLE, check_page
+from dementia_lightning.reporting.page import is_our_page
 from dementia_lightning.reporting.wording import counted
 from hydra_plugins.dementia_lightning_grid import GridSweeper
 
@@ -20,19 +21,24 @@ def sweep(sweeper: GridSweeper) -> None:
     """Write the page for the first configuration, and fail if anything would stop `train`."""
     config = for_preparing(sweeper)[0]
     extractor, cache, problems = extractor_of(config), cache_of(config), []
+    page = Path(config["output"]) / "check.html"
+    if page.exists() and not is_our_page(page, TITLE):
+        raise UserError(f"{page} would be overwritten. Choose another output.")
     try:
-        cohort = cohort_of(config, labelled=True)
+        cohort = cohort_of(config, labelled=True, layout=extractor.layout)
     except UserError as error:
-        cohort = cohort_of(config, labelled=False)  # The recordings are worth a look all the same.
+        # The recordings are worth a look all the same.
+        cohort = cohort_of(config, labelled=False, layout=extractor.layout)
         problems += str(error).splitlines()
     try:
         refuse_duplicates(cohort.recordings, digests(cohort.recordings, cache))
+        extractor.check_cohort(cohort.recordings, cache)
     except UserError as error:
         problems += str(error).splitlines()
 
     previews = attempt_each(partial(preview, extractor), cohort.recordings, cache, "Checking")
     pairs = list(zip(cohort.recordings, previews, strict=True))
-    problems += [problem(r, found) for r, found in pairs if isinstance(found, UserError)]
+    unusable = [problem(r, found) for r, found in pairs if isinstance(found, UserError)]
     seen = [(r, found) for r, found in pairs if not isinstance(found, UserError)]
     samples = sum(found.samples for _, found in seen)
     cost = (
@@ -41,7 +47,11 @@ def sweep(sweeper: GridSweeper) -> None:
         f"{counted(cores(), 'core')}, and {size(samples * extractor.bytes_per_sample())} of disk. "
         "The train command estimates a long sweep before it starts."
     )
-    page = Path(config["output"]) / "check.html"
-    write_text(page, check_page(cohort, seen, problems, cost))
+    write_text(page, check_page(cohort, seen, problems + unusable, cost))
     say("\n".join([*cohort.notes, cost, f"The page shows faces and ids: {page}"]))
+    if config["data"].get("unusable") == "exclude":
+        for line in unusable:
+            say(f"To be left out: {line}")
+    elif unusable:
+        problems += [*unusable, OR_EXCLUDE]
     refuse(problems)

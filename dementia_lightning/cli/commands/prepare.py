@@ -7,6 +7,7 @@ from dementia_lightning.cli.launching import prepare_in_jobs
 from dementia_lightning.errors import UserError
 from dementia_lightning.features import tables
 from dementia_lightning.features.preparation import Prepared, prepare
+from dementia_lightning.features.unusable import find_unusable, without
 from dementia_lightning.files import write_csv
 from dementia_lightning.progress import say
 from dementia_lightning.reporting.wording import counted
@@ -30,8 +31,17 @@ def sweep(sweeper: GridSweeper) -> None:
             raise UserError("output holds one set of measures. Give each data key one value.")
         if config["output"]:
             check_output(Path(config["output"]), _HEADERS, Path(config["data"]["manifest"]))
-        cohort, cache = parts.cohort_of(config, labelled=False), parts.cache_of(config)
+        cohort, cache = (
+            parts.cohort_of(config, labelled=False, layout=extractor.layout),
+            parts.cache_of(config),
+        )
         prepare_in_jobs(sweeper, cohort.recordings, extractor, cache)
+        while config["data"].get("unusable") == "exclude" and (
+            unusable := find_unusable(cohort.recordings, extractor, cache)
+        ):
+            say("\n".join(f"Left out {exclusion}" for exclusion in unusable))
+            if not (cohort := without(cohort, unusable)[0]).recordings:
+                raise UserError("No recording can be used.")
         prepared = prepare(cohort.recordings, extractor, cache)
         samples = counted(sum(map(len, prepared.samples)), "sample")
         summary = (

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
-from dementia_lightning.cli import launching
+from dementia_lightning.cli import launching, planning
 from dementia_lightning.cli.config import composed, factory
 from dementia_lightning.cli.describe import baselines_of, job_of, resolve
 from dementia_lightning.cli.keys import Keys
 from dementia_lightning.errors import UserError, refuse
 from dementia_lightning.experiment import rehearsal
+from dementia_lightning.experiment.ensemble import TOO_FEW, write_ensembles
 from dementia_lightning.experiment.estimate import FitCounter, announcement
 from dementia_lightning.experiment.fitting import quieten
 from dementia_lightning.experiment.jobs import Job, failures, launch_until_over
@@ -35,15 +36,17 @@ def task(command: "Command", composition: DictConfig) -> float:
     quieten()
     hydra, keys = HydraConfig.get(), Keys(command.folders)
     config = resolve(composition, keys)
-    job = job_of(config, command.id, searched=_adapts_to_scores(hydra.sweeper))
     is_planned, baselines = hydra.runtime.choices["hydra/sweeper"] == "grid", []
+    if not is_planned and planning.excludes(config):
+        command.exclusions = planning.find_exclusions([config], None)
+    job = job_of(config, command, searched=_adapts_to_scores(hydra.sweeper))
     if is_planned and job.status == "new":
         raise UserError("A recording, setting or module changed during the sweep. Train again.")
     if not is_planned:  # Any other sweeper shows us one run at a time.
         keys.refuse_unread(typed=())
         _check_output(config)
         Path(hydra.sweep.dir).chmod(0o700)
-        baselines = list(baselines_of(config, job, command.id))
+        baselines = list(baselines_of(config, job, command))
         _enlist([job, *baselines], [job, *baselines], command)
     with launching.job_environment(command):
         for each in (*baselines, job):
@@ -67,18 +70,29 @@ def sweep(sweeper: GridSweeper) -> None:
     keys.refuse_unread(command.typed_keys)
     if len({config["output"] for config in configs}) > 1:
         raise UserError("These configurations name different folders. Give one output=FOLDER.")
-    asked = [job_of(config, command.id) for config in configs]
+    _check_output(configs[0])
+    folder = Sweep(configs[0]["output"])
+    if any(map(planning.excludes, configs)):
+        folder.mark_preparing()
+        command.exclusions = planning.find_exclusions(configs, sweeper)
+    if any(map(planning.is_each, configs)):
+        folder.mark_preparing()
+        sweeper.points = planning.points_for_each_view(configs, sweeper, command)
+        configs = [resolve(composition, keys) for composition in composed(sweeper)]
+    asked = [job_of(config, command) for config in configs]
     point_of = dict(zip(asked, sweeper.points, strict=True))  # Equal runs merge here.
     added = (
-        b for c, job in zip(configs, asked, strict=True) for b in baselines_of(c, job, command.id)
+        b for c, job in zip(configs, asked, strict=True) for b in baselines_of(c, job, command)
     )
     jobs = list(dict.fromkeys([*asked, *added]))
     waiting = [job for job in jobs if not job.is_done()]
-    _check_output(configs[0])
+    if configs[0]["ensemble"] and sum(not job.spec.is_baseline for job in jobs) < 2:
+        raise UserError(TOO_FEW)
     say(announcement(jobs, waiting, with_baselines=configs[0]["baselines"]))
 
     here = launching.launcher_name(sweeper.master.hydra) == "basic"
     rehearsal.build_on_first_recording(waiting, here=here)
+    folder.mark_preparing()
     notes = []
     for data in dict.fromkeys(job.spec.study.data for job in waiting):
         launching.prepare_in_jobs(sweeper, data.recordings, data.extractor, data.cache)
@@ -103,6 +117,11 @@ def finish(command: "Command", config: DictConfig) -> Path:
     """Report on the sweep, whichever sweeper ran it and however it ended."""
     sweep = Sweep(Path(str(config.output)).absolute())
     if runs := sweep.latest(command.id):
+        if config.ensemble and all(run.info.status == "done" for run in runs):
+            sweep.mark_latest(ensembles := write_ensembles(runs), command.id)
+            runs += ensembles
+        if note := sweep.write_exclusions():
+            say(note)
         say(f"\n{report_sweep(sweep)}")
         if dashboard := _dashboard(config):
             for run in runs:
@@ -115,7 +134,7 @@ def finish(command: "Command", config: DictConfig) -> Path:
 def _check_output(config: dict[str, Any]) -> None:
     """Refuse now what would otherwise fail after the training."""
     check_report_files(config["output"])
-    Sweep(config["output"]).check()
+    Sweep(config["output"]).check(excludes=planning.excludes(config))
     if dashboard := _dashboard(config):
         dashboard.check()
 

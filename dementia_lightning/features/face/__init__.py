@@ -14,11 +14,12 @@ from dementia_lightning.cache import Cache, EntryWriter
 from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import require_choice, require_number
 from dementia_lightning.features.face.crops import FRAMES, Segment, face_crops, spread, whole_frames
+from dementia_lightning.features.face.dynamics import DYNAMICS, face_dynamics
 from dementia_lightning.features.face.measures import MEASURES, UNITS, face_measures
 from dementia_lightning.features.face.preview import face_preview
-from dementia_lightning.features.samples import Extractor, Footage, Preview, Summary
+from dementia_lightning.features.samples import Extractor, Footage, Preview, Samples, Summary
 from dementia_lightning.flow import tvl1
-from dementia_lightning.landmarks.model_files import FACE_DETECTOR, model_file
+from dementia_lightning.landmarks.model_files import FACE_DETECTOR, FACE_MESH, model_file
 from dementia_lightning.parallel import thread_map
 from dementia_lightning.progress import progress
 from dementia_lightning.video.reader import Video
@@ -29,7 +30,7 @@ _DEBUG_SEGMENTS = 3
 
 @dataclass(frozen=True)
 class FaceSegments(Extractor):
-    """Makes the views `rgb`, `flow_x`, `flow_y` and `measures`.
+    """Makes the views `rgb`, `flow_x`, `flow_y` and `measures`, and on demand `dynamics`.
 
     Attributes:
         segments: How many to spread over a recording. A short one gives as many as fit.
@@ -69,7 +70,14 @@ class FaceSegments(Extractor):
         size = video.display.width, video.display.height
         footage = Footage(video.format, video.end - video.start, *size, video.fps)
         usable, left_out = len(times) / wanted, wanted - len(times)
-        return Summary(footage, times, usable, left_out, views=self._views())
+        if crops.faces is None:
+            return Summary(footage, times, usable, left_out, views=self._views())
+        writer.append("faces", crops.faces)
+        views = self._views() | {"dynamics": DYNAMICS}
+        return Summary(footage, times, usable, left_out, (), views, ["faces"], ["dynamics"])
+
+    def make(self, view: str, source: Source, samples: Samples, cache: Cache, threads: int) -> Any:
+        return face_dynamics(Video(source), samples.summary.times, samples.arrays["faces"], threads)
 
     def _views(self) -> dict[str, View]:
         side = self.image_size
@@ -107,7 +115,7 @@ class FaceSegments(Extractor):
         return self.image_size**2 * (3 + 2 * (FRAMES - 1) * 2) + 4 * len(MEASURES)
 
     def model_files(self) -> list[Path]:
-        return [model_file(FACE_DETECTOR)] if self.crop == "face" else []
+        return [model_file(FACE_DETECTOR), model_file(FACE_MESH)] if self.crop == "face" else []
 
     def preview(self, source: Source, cache: Cache) -> Preview:
         return face_preview(self, source, cache)

@@ -39,10 +39,14 @@ class Segment:
 
 @dataclass(frozen=True)
 class Crops:
-    """The segments that can be made, and each one's `(FRAMES, S, S, 3)` RGB images in turn."""
+    """The segments that can be made, and each one's `(FRAMES, S, S, 3)` RGB images in turn.
+
+    `faces` has each segment's x, y and size of the face, if one was looked for.
+    """
 
     segments: list[Segment]
     images: Iterator[NDArray[np.uint8]]
+    faces: NDArray[np.float64] | None = None
 
 
 def spread(video: Video, most: int) -> tuple[list[Segment], int]:
@@ -53,7 +57,8 @@ def spread(video: Video, most: int) -> tuple[list[Segment], int]:
     if not wanted:
         raise UserError(
             f"there is only {seconds:.1f} s of video, and a segment takes {FRAMES / FPS:g} s. "
-            "Give a longer recording, or widen `start` and `end`."
+            "Give a longer recording, or widen `start` and `end`.",
+            cause="too short",
         )
     segments = []
     for index in range(wanted):
@@ -66,7 +71,8 @@ def spread(video: Video, most: int) -> tuple[list[Segment], int]:
     if not segments:
         raise UserError(
             f"every segment has a gap in time: the video has {video.fps:.1f} frames a second, and "
-            f"a steady {FPS} are needed. Give the recording at its original frame rate."
+            f"a steady {FPS} are needed. Give the recording at its original frame rate.",
+            cause="gaps in time",
         )
     return segments, wanted
 
@@ -120,7 +126,9 @@ def face_crops(
             waiting.seek(offset)
             return np.asarray(np.load(waiting))
 
-        yield Crops([segments[number] for number in usable], map(load, usable.values()))
+        middles = [number * FRAMES + FRAMES // 2 for number in usable]
+        boxes = np.array([faces[frame][chosen[frame]] for frame in middles])
+        yield Crops([segments[number] for number in usable], map(load, usable.values()), boxes)
 
 
 def _everyone(
@@ -150,5 +158,6 @@ def _no_face(seen: int, frames: int) -> UserError:
     )
     return UserError(
         f"{cause}. Check that the video shows the face upright and not too small, set `start` and "
-        "`end` to a part that does, or leave the recording out."
+        "`end` to a part that does, or leave the recording out.",
+        cause="face not seen",
     )

@@ -22,6 +22,7 @@ from dementia_lightning.features.samples import (
     reading,
 )
 from dementia_lightning.features.signing import images
+from dementia_lightning.features.signing.dynamics import body_dynamics, dynamics_view
 from dementia_lightning.features.signing.measures import (
     UNITS,
     checked_measures,
@@ -44,14 +45,18 @@ from dementia_lightning.views import View
 MIN_SEEN = 0.1
 """The share of a clip in which a wrist must be seen. Resting hands are often out of the picture."""
 _DEBUG_SECONDS = 10.0
+_ARRAYS = ("times", "body", "face", "others")
+_EVEN = 0.02
+"""The share by which clips may differ in length and count as equal: about a frame in 2 s."""
 _PLOT = View.rgb(images.SIZE, images.SIZE, shows_people=False)
 
 
 @dataclass(frozen=True)
 class _Surveyed(Footage):
-    """Footage, with the furthest that a wrist gets from the picture's top or left, in pixels."""
+    """Footage, with how far in pixels a wrist gets from the top or left, and the other joints."""
 
     reach: float = 0.0
+    joints: Sequence[str] = ()
 
 
 def is_image(source: Source) -> bool:
@@ -61,7 +66,7 @@ def is_image(source: Source) -> bool:
 
 @dataclass(frozen=True)
 class SigningClips(Extractor):
-    """Cuts a video or keypoint file into clips, each with three images and its measures.
+    """Cuts a video or keypoint file into clips, each with three images, measures and dynamics.
 
     Attributes:
         clip_seconds: A clip's length.
@@ -71,6 +76,8 @@ class SigningClips(Extractor):
             than a clip. A longer recording that is scored later is cut to this length.
         pixel_axis: The cohort's largest wrist coordinate, for `coordinates="pixels"`.
         first_seconds: Use only this much of each recording.
+        joints: Those that the cohort's files have besides the usual ones, for `dynamics`.
+        uneven: Whether the cohort's clips differ in length, which all the other views show.
     """
 
     kind: ClassVar[str] = "clips"
@@ -84,6 +91,8 @@ class SigningClips(Extractor):
     time_axis: float | None = None
     pixel_axis: float | None = None
     first_seconds: float | None = None
+    joints: Sequence[str] = ()
+    uneven: bool = False
 
     def __post_init__(self) -> None:
         require_number("data.clip_seconds", self.clip_seconds, 1, 3600)
@@ -91,35 +100,37 @@ class SigningClips(Extractor):
         require_choice("data.elbow", self.elbow, ("horizontal", "full"))
         # 240 and 240.0 are one setting, and have to be one cache key.
         object.__setattr__(self, "clip_seconds", float(self.clip_seconds))
+        object.__setattr__(self, "joints", tuple(self.joints))
 
     def keypoints(self, source: Source, cache: Cache, threads: int = 1) -> Keypoints:
         """The participant's keypoints, cached apart from the clips so that settings can change."""
         if is_image(source):
             raise UserError("a trajectory image has no keypoints. Give the video instead.")
-        if self.first_seconds:
-            end = (source.start or 0) + self.first_seconds
-            source = replace(source, end=min(end, source.end or end))
-        is_file = is_keypoint_file(source.path)
+        source, is_file = self._used_part(source), is_keypoint_file(source.path)
 
         def fill(writer: EntryWriter) -> dict[str, Any]:
             found = read_keypoints(source) if is_file else video_keypoints(source, threads)
-            writer.append("times", found.times)
-            writer.append("body", found.body)
-            if found.face is not None:
-                writer.append("face", found.face)
-            return {"format": found.format, "width": found.width, "height": found.height}
+            for name in _ARRAYS:
+                if (array := getattr(found, name)) is not None:
+                    writer.append(name, array)
+            return {name: value for name, value in vars(found).items() if name not in _ARRAYS}
 
         settings = [self.code_key(), is_file, reading(source)]
         entry = cache.entry(cache.digest(source.path), "keypoints", settings, fill)
-        arrays = entry.arrays
-        return Keypoints(arrays["times"], arrays["body"], arrays.get("face"), **entry.facts)
+        arrays: dict[str, Any] = {name: entry.arrays.get(name) for name in _ARRAYS}
+        return Keypoints(**arrays, **entry.facts)
+
+    def _used_part(self, source: Source) -> Source:
+        end = (source.start or 0) + (self.first_seconds or math.inf)
+        return replace(source, end=min(end, source.end or end)) if self.first_seconds else source
 
     def survey(self, source: Source, cache: Cache, threads: int = 1) -> Footage:
         if is_image(source):
             return _ready_image(source)[1]
         keypoints = self.keypoints(source, cache, threads)
         Body.of(keypoints)  # If this fails, it is reported with the other recordings' problems.
-        return _Surveyed(**asdict(_footage(keypoints)), reach=_reach(keypoints))
+        found = asdict(_footage(keypoints))
+        return _Surveyed(**found, reach=_reach(keypoints), joints=keypoints.other_names)
 
     def for_cohort(self, footage: Sequence[Footage]) -> Self:
         """Fix the axes that are not fixed yet. Whole seconds keep a frame rate from moving one."""
@@ -128,10 +139,15 @@ class SigningClips(Extractor):
             return self
         longest = max(1, math.ceil(max(each.seconds or 0 for each in surveyed) - 0.1))
         reach = max(each.reach for each in surveyed) if self.coordinates == "pixels" else None
+        axis = self.time_axis or float(min(self.clip_seconds, longest))
+        lengths = [each.seconds or 0 for each in surveyed]
+        filled = [min(1, seconds / axis / _clips(seconds, axis)) for seconds in lengths]
         return replace(
             self,
-            time_axis=self.time_axis or float(min(self.clip_seconds, longest)),
+            time_axis=axis,
             pixel_axis=self.pixel_axis or reach,
+            joints=self.joints or sorted({name for each in surveyed for name in each.joints}),
+            uneven=max(filled) - min(filled) > _EVEN,
         )
 
     def for_debug(self) -> Self:
@@ -165,14 +181,17 @@ class SigningClips(Extractor):
         if is_image(source):
             image, footage = _ready_image(source)
             writer.append("trajectory", image[None])
-            return Summary(footage, [0.0], views={"trajectory": _PLOT})
+            return Summary(
+                footage, [0.0], views={"trajectory": replace(_PLOT, shows_length=self.uneven)}
+            )
         keypoints = self.keypoints(source, cache, threads)
         body, footage = Body.of(keypoints), _footage(keypoints)
         length = self.time_axis or self.clip_seconds
         pixel_axis = self.pixel_axis or _reach(keypoints)
-        wanted = max(1, int((footage.seconds or 0) / length + 0.5))
+        wanted = _clips(footage.seconds or 0, length)
         plots = ["trajectory", "elbow"] + ["expression"] * (keypoints.face is not None)
         views = dict.fromkeys(plots, _PLOT) | {"measures": View.vector(UNITS)}
+        views = {name: replace(view, shows_length=self.uneven) for name, view in views.items()}
         not_views = ["elbow_histogram"]
         starts, steps, steps_seen = [], 0, 0
         for start in keypoints.times[0] + length * np.arange(wanted):
@@ -188,10 +207,19 @@ class SigningClips(Extractor):
         if not starts:
             raise UserError(
                 f"a wrist is seen in {usable:.0%} of its {footage.seconds:g} s, too little for a "
-                "clip. Check `start` and `end`, or leave the recording out."
+                "clip. Check `start` and `end`, or leave the recording out.",
+                cause="wrists not seen",
             )
         left_out = wanted - len(starts)
-        return Summary(footage, starts, usable, left_out, views=views, not_views=not_views)
+        views["dynamics"] = dynamics_view(self.joints)
+        return Summary(footage, starts, usable, left_out, (), views, not_views, ["dynamics"])
+
+    def make(self, view: str, source: Source, samples: Samples, cache: Cache, threads: int) -> Any:
+        keypoints = self.keypoints(source, cache, threads)
+        if keypoints.others is None and keypoints.other_names:
+            keypoints = read_keypoints(self._used_part(source), every_joint=True)
+        length = self.time_axis or self.clip_seconds
+        return body_dynamics(keypoints, self.joints, samples.summary.times, length)
 
     def _arrays(
         self, motion: Motion, body: Body, seconds: float, pixel_axis: float
@@ -207,6 +235,11 @@ class SigningClips(Extractor):
             "measures": clip_measures(motion),
             "elbow_histogram": histogram,
         }
+
+
+def _clips(seconds: float, length: float) -> int:
+    """A remainder of under half a clip is dropped, unless it is all there is."""
+    return max(1, int(seconds / length + 0.5))
 
 
 def _ready_image(source: Source) -> tuple[images.Image, Footage]:

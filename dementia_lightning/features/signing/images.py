@@ -9,7 +9,8 @@ from numba import njit
 from numpy.typing import NDArray
 
 from dementia_lightning.errors import UserError
-from dementia_lightning.features.signing.motion import RATE, Signal, less_mean
+from dementia_lightning.features.resampling import Signal
+from dementia_lightning.features.signing.motion import RATE, less_mean
 
 SIZE = 224
 BLUE, DARK_YELLOW, GREEN = (0, 0, 255), (191, 191, 0), (0, 128, 0)

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from dementia_lightning.features.signing.motion import RATE, SIDES, Motion, Signal
+from dementia_lightning.features.resampling import Signal
+from dementia_lightning.features.signing.motion import RATE, SIDES, Motion
 
 _LENGTH, _SPEED = "body sizes", "body sizes/s"
 _OF_A_SIDE = {

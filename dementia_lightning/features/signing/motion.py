@@ -6,20 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dementia_lightning.errors import UserError
+from dementia_lightning.features.resampling import Signal, resample
 from dementia_lightning.landmarks.keypoints import FACE_POINTS, JOINTS, Keypoints
 
 RATE = 25
 """Steps a second."""
 SIDES = ("left", "right")
 
-_LONGEST_STEP = 0.25
-"""Seconds between two frames beyond which the time between them was not seen."""
 _TORSO = 1.6
 """The longest torso, in shoulder widths, of someone who faces the camera."""
 _ARMS = [JOINTS.index(f"{side}_{joint}") for joint in ("wrist", "elbow") for side in SIDES]
 _FACE_PAIRS = (("nose_tip", "right_brow"), ("nose_tip", "left_brow"), ("upper_lip", "lower_lip"))
-
-Signal = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -32,19 +29,24 @@ class Body:
     @classmethod
     def of(cls, keypoints: Keypoints) -> "Body":
         """The size is the shoulders' width, or is taken from the torso of someone turned aside."""
-        neck = keypoints.joint("neck")
-        hips = (keypoints.joint("left_hip") + keypoints.joint("right_hip")) / 2
-        shoulders = keypoints.joint("left_shoulder") - keypoints.joint("right_shoulder")
-        width, torso = (_median(np.hypot(*line.T)) for line in (shoulders, hips - neck))
-        # Hips that are only glimpsed, at the picture's edge, are mostly guesses.
-        has_hips = 2 * np.isfinite(hips).sum() >= np.isfinite(shoulders).sum()
-        size = float(np.fmax(width, torso / _TORSO)) if has_hips else width
+        size = float(np.fmax.reduce([_median(sizes) for sizes in body_sizes(keypoints)]))
         if not size > 0:
             raise UserError(
                 "the body cannot be sized, as neither both shoulders nor both hips are seen. "
-                "Give a recording that shows the upper body."
+                "Give a recording that shows the upper body.",
+                cause="body not seen",
             )
-        return cls(np.array([_median(axis) for axis in neck.T]), size)
+        return cls(np.array([_median(axis) for axis in keypoints.joint("neck").T]), size)
+
+
+def body_sizes(keypoints: Keypoints) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """In each frame, the body's size by its shoulders and by its torso."""
+    hips = (keypoints.joint("left_hip") + keypoints.joint("right_hip")) / 2
+    shoulders = keypoints.joint("left_shoulder") - keypoints.joint("right_shoulder")
+    width, torso = (np.hypot(*line.T) for line in (shoulders, hips - keypoints.joint("neck")))
+    # Hips that are only glimpsed, at the picture's edge, are mostly guesses.
+    has_hips = 2 * np.isfinite(hips).sum() >= np.isfinite(shoulders).sum()
+    return width, torso / (_TORSO if has_hips else np.nan)
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ class Motion:
             points = dict(zip(FACE_POINTS, keypoints.face[frames].swapaxes(0, 1), strict=True))
             face = np.column_stack([np.hypot(*(points[a] - points[b]).T) for a, b in _FACE_PAIRS])
         signals = np.column_stack([arms[:, :2].reshape(-1, 4), elbows, face / body.size])
-        steady = resample(keypoints.times[frames] - start, signals, end - start)
+        steady = resample(keypoints.times[frames] - start, signals, end - start, RATE)
         wrists, elbows, face = np.split(steady, [4, 6], axis=1)
         return cls(wrists.reshape(-1, 2, 2), less_mean(elbows), face)
 
@@ -84,40 +86,9 @@ class Motion:
         return np.asarray(np.isfinite(self.wrists[..., 0]).any(1))
 
 
-def resample(times: Signal, values: Signal, seconds: float) -> Signal:
-    """`(T, C)` values at `RATE`: the mean, over two steps, of the line that joins them.
-
-    A mean over a fixed time leaves about the same jitter at any frame rate, where picking frames
-    would not. A step that touches anything unseen is NaN, so a gap is never bridged.
-    """
-    steps = np.diff(times)[:, None]
-    if not len(steps):
-        return np.empty((0, values.shape[1]))
-    edges = np.arange(int(min(seconds, times[-1]) * RATE + 0.01) + 1) / RATE
-    slopes = np.diff(values, axis=0) / steps
-    unseen = np.isnan(slopes) | (steps > max(_LONGEST_STEP, 1.5 * float(np.median(steps))))
-    levels, slopes = np.where(unseen, 0, values[:-1]), np.where(unseen, 0, slopes)
-
-    def frame_at(seconds: Signal) -> NDArray[np.intp]:
-        return np.asarray(times.searchsorted(seconds) - 1).clip(0, len(steps) - 1)
-
-    at = frame_at(edges)
-    into = (edges - times[at])[:, None]
-    area = _running_sum(steps * (levels + slopes * steps / 2))[at]
-    area += into * (levels[at] + slopes[at] * into / 2)
-    # Rounding in a file's times must not decide whether a step touches a gap.
-    gaps = _running_sum(unseen)
-    touched = gaps[frame_at(edges[2:] - 1e-3) + 1] > gaps[frame_at(edges[:-2] + 1e-3)]
-    return np.where(touched, np.nan, (area[2:] - area[:-2]) * RATE / 2)
-
-
 def less_mean(values: Signal) -> Signal:
     """`(S, C)` values less the mean of what is seen in each column."""
     return np.asarray(values - np.nansum(values, 0) / np.isfinite(values).sum(0).clip(1))
-
-
-def _running_sum(values: NDArray[np.float64 | np.bool_]) -> Signal:
-    return np.concatenate([np.zeros((1, values.shape[1])), np.cumsum(values, axis=0)])
 
 
 def _median(values: NDArray[np.floating]) -> float:

@@ -11,6 +11,7 @@ from dementia_lightning.reporting.results import Group
 from dementia_lightning.reporting.sections.signing import MEASURE_TITLES, elbow_figures
 from dementia_lightning.reporting.wording import UNDEFINED, listed
 
+_MOST_MEASURES = 60
 _NOT_MEASURES = ["participant", "recording", "sample", "label", "time"]
 
 
@@ -63,8 +64,10 @@ def measures(group: Group) -> Section:
     samples = run.table("measures")
     samples = samples[samples["participant"].isin(group.people.index)]
     names = list(samples.drop(columns=_NOT_MEASURES).dropna(axis=1, how="all"))
-    parts: list[Table | Figure] = []
-    if names:
+    parts: list[str | Table | Figure] = []
+    if len(names) > _MOST_MEASURES:
+        parts.append(f"These are the first {_MOST_MEASURES} of {len(names):,} measures.")
+    if names := names[:_MOST_MEASURES]:
         recordings = samples.groupby(["label", "participant", "recording"])[names].mean()
         people = recordings.groupby(["label", "participant"]).mean()
         people = people.rename(columns=MEASURE_TITLES)

@@ -7,10 +7,12 @@ from dementia_lightning.reporting.results import Configuration, Group
 from dementia_lightning.reporting.wording import counted, listed
 
 _SAMPLES = {"mmse": "face segment", "bsl": "clip"}
+_MEAN = "A participant's score was the mean over their recordings of the mean {} of the samples"
 _DECISIONS = {
-    "vote": "positive if more than half of their samples scored over 0.5, each recording "
-    "weighing the same",
-    "mean": "positive if that score was over 0.5",
+    "vote": f"{_MEAN.format('probability')}, and they were called positive if more than half of "
+    "their samples scored over 0.5, each recording weighing the same.",
+    "mean": f"{_MEAN.format('probability')}, and they were called positive if that was over 0.5.",
+    "odds": f"{_MEAN.format('log-odds')}, and they were called positive if that was over 0.",
 }
 
 
@@ -20,10 +22,14 @@ def methods(group: Group, best: Configuration, comparison: Comparison) -> Sectio
     versions = listed([f"{name} {version}" for name, version in info.versions.items()])
     sentences = [
         _cohort(group, best),
+        group.exclusions.sentences() if group.exclusions else "",
         _protocol(group, best),
         _models(group, best, comparison),
-        "A participant's score was the mean over their recordings of the mean probability of the "
-        f"samples, and they were called {_DECISIONS[info.decision]}.",
+        f"It read the views {listed(info.reads)}." * bool(info.reads),
+        f"A participant's score was the mean of the probabilities of {len(info.members)} models, "
+        "none of which was chosen by its result."
+        if info.members
+        else _DECISIONS[info.decision],
         "AUROC counted pairs within a test fold. Its 95% interval is a score interval on the "
         "larger of DeLong's and Hanley and McNeil's variances, inflated by up to 1.5 under "
         "cross-validation; those of proportions are Wilson's. All count participants.",

@@ -1,0 +1,100 @@
+"""Choosing a sheet's feature columns by name or glob, and reading their numbers."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from itertools import chain, islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dementia_lightning.cohort.numbers import number_blocks
+from dementia_lightning.cohort.sheets import NO_VALUE, Sheet, folded, heading
+from dementia_lightning.errors import UserError, suggestion
+
+_NEVER = re.compile(
+    r"|unnamed.*|index|row|sample|label|recording|face|confidence|success|facescore"
+    r"|date|frames?( ?(idx|index|number|no))?"
+    r"|(approx )?time( ?stamp)?( ?[(\[]?m?s[)\]]?)?|seconds"
+    r"|(.* )?id|(participant|patient|subject|person|record|face|track)(id|no| no| number)?"
+)
+"""Times, frame numbers, ids and a tracker's own bookkeeping, with spaces between the words."""
+_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?([\d.,]*\d\.?(e[-+]?\d+)?|inf)")
+_ROWS_LOOKED_AT = 2000
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Some of a sheet's columns: their names, the rows' numbers, and `(rows, names)` values."""
+
+    names: list[str]
+    rows: list[int]
+    values: NDArray[np.float64]
+
+
+def choose_columns(
+    header: Sequence[str], patterns: Sequence[str], taken: Collection[int] = ()
+) -> dict[int, bool]:
+    """The places of the columns that the patterns pick, and whether each was named in full.
+
+    A pattern that starts with `-` takes columns out again. Globs pass over those that are `taken`.
+    """
+    chosen: dict[int, bool] = {}
+    places = {heading(name): at for at, name in enumerate(header) if _may_be_feature(name)}
+    for pattern in ["*", *patterns] if patterns[0].startswith("-") else patterns:
+        wanted = pattern.removeprefix("-")
+        if (at := places.get(heading(wanted))) is not None:
+            found = {at: True}
+        else:
+            matches = (
+                at for at in places.values() if fnmatchcase(folded(header[at]), folded(wanted))
+            )
+            found = dict.fromkeys((at for at in matches if at not in taken), False)
+        if pattern == wanted:
+            chosen = found | chosen | {at: True for at, is_named in found.items() if is_named}
+        else:
+            chosen = {at: is_named for at, is_named in chosen.items() if at not in found}
+    return dict(sorted(chosen.items()))
+
+
+def require_each(header: Sequence[str], patterns: Sequence[str]) -> None:
+    """Refuse a pattern that picks nothing, which is probably a typo."""
+    for pattern in patterns:
+        if not (pattern.startswith("-") or pattern == "*" or choose_columns(header, [pattern])):
+            hint = suggestion(pattern, [name for name in header if _may_be_feature(name)])
+            if heading(pattern) in map(heading, header):
+                hint = "Times, frame numbers and ids are never features."
+            raise UserError(f'no feature column matches "{pattern}" of data.features. {hint}')
+
+
+def read_numbers(sheet: Sheet, chosen: Mapping[int, bool]) -> Numbers:
+    """The chosen columns, less those of text that were not named in full."""
+    top = list(islice(sheet.rows, _ROWS_LOOKED_AT))
+    columns = []
+    for at, is_named in chosen.items():
+        sheet.column(sheet.header[at])  # It refuses a name that heads two columns.
+        cells = [text for _, row in top if (text := folded(row[at])) not in NO_VALUE]
+        if is_named or 2 * sum(map(bool, map(_NUMBER.fullmatch, cells))) >= len(cells):
+            _refuse_thousands(sheet, at, cells)
+            columns.append(at)
+    rest = replace(sheet, rows=chain(top, sheet.rows))
+    blocks = list(number_blocks(rest, columns)) if columns else []
+    values = np.concatenate([np.empty((0, len(columns))), *(block for _, block in blocks)])
+    values[~(np.abs(values) < 1e30)] = np.nan  # As from a division by zero.
+    rows = [number for numbers, _ in blocks for number in numbers]
+    return Numbers([sheet.header[at] for at in columns], rows, values)
+
+
+def _may_be_feature(name: str) -> bool:
+    return not _NEVER.fullmatch(re.sub(r"[_.-]", " ", folded(name)))
+
+
+def _refuse_thousands(sheet: Sheet, column: int, cells: Sequence[str]) -> None:
+    mark = "." if sheet.decimal_commas else ","
+    marked = [cell for cell in cells if mark in cell]
+    if marked and all(re.fullmatch(rf"-?[1-9]\d{{0,2}}([{mark}]\d{{3}})+", c) for c in marked):
+        raise UserError(
+            f'under "{sheet.header[column]}", the mark in "{marked[0]}" may be for thousands or '
+            "decimals. Save the numbers with no thousands mark, or as XLSX."
+        )
