@@ -1,7 +1,7 @@
 """What watches a fold's training."""
 
 import signal
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -34,6 +34,16 @@ class StopAtBest(EarlyStopping):
         if self.best_score != before:
             trained = ((name, p) for name, p in model.named_parameters() if p.requires_grad)
             self._best_weights = {name: p.detach().clone() for name, p in trained}
+
+
+class AtFitStart(Callback):
+    """Calls a function. Lightning's `LambdaCallback` cannot be built under a debugger."""
+
+    def __init__(self, function: Callable[[], None]) -> None:
+        self.function = function
+
+    def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.function()
 
 
 class LoadBestCheckpoint(Callback):

@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ import torch
 from lightning import Callback, Trainer, seed_everything
 from lightning.fabric.plugins.environments.lightning import LightningEnvironment
 from lightning.fabric.utilities.warnings import PossibleUserWarning
-from lightning.pytorch.callbacks import Checkpoint, LambdaCallback
+from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.plugins import TorchCheckpointIO
 from torch.optim.lr_scheduler import ReduceLROnPlateau
@@ -23,6 +24,7 @@ from torch.optim.lr_scheduler import ReduceLROnPlateau
 from dementia_lightning.cohort.splits import Fold
 from dementia_lightning.errors import UserError, require_number
 from dementia_lightning.experiment.callbacks import (
+    AtFitStart,
     Curves,
     FoldProgress,
     LeaveSignals,
@@ -146,10 +148,10 @@ def fit_fold(recipe: Recipe, study: Study, fold: Fold, trunks: TrunkOutputs, fol
     if isinstance(model, ClosedForm):
         data.batch_size = _ROWS_AT_ONCE
 
-    def adapt(*_: object) -> None:
+    def adapt() -> None:
         model.adapt_to(data.train_dataloader())
 
-    ours = [LambdaCallback(on_fit_start=adapt), FoldProgress(fold), LeaveSignals()]
+    ours = [AtFitStart(adapt), FoldProgress(fold), LeaveSignals()]
     trainer = recipe.make_trainer(model, folder, [*ours, *callbacks, LoadBestCheckpoint()], curves)
     device = trainer.strategy.root_device
     if recipe.reuse_trunk and model.reusable_streams() and not data.augment:
@@ -177,8 +179,12 @@ def fit_fold(recipe: Recipe, study: Study, fold: Fold, trunks: TrunkOutputs, fol
 def free_models() -> None:
     """Free the models that are done with. They are in reference cycles, and would pile up."""
     gc.collect()
-    if not gc.get_freeze_count():
-        gc.freeze()  # What is alive by now is the libraries, which later collections can skip.
+    _freeze_libraries()
+
+
+@cache
+def _freeze_libraries() -> None:
+    gc.freeze()  # What is alive at the first fit is the libraries, which collections can skip.
 
 
 def quieten() -> None:

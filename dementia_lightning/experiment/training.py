@@ -20,6 +20,8 @@ from dementia_lightning.parallel import cores
 from dementia_lightning.runs.folder import Run, TableName
 
 _OF_EACH_FOLD: tuple[TableName, ...] = ("folds", "curves", "predictions")
+_QUICK_SECONDS = 0.2
+"""A quicker fit leaves too little behind to be worth a collection, which would take as long."""
 
 
 def train_run(run: Run, study: Study, recipe: Recipe) -> None:
@@ -29,13 +31,16 @@ def train_run(run: Run, study: Study, recipe: Recipe) -> None:
     reads = list(recipe.model(data.views).reads)
     run.update(status="running", error=None, files={}, preprocessing=describe(data), reads=reads)
     folds, trunks = protocol.split(data.samples), TrunkOutputs(data.with_extras, data.cache)
+    is_large = True
     for index, fold in enumerate(folds):
         if not run.has_fold(index):
-            free_models()
+            if is_large:
+                free_models()
             shutil.rmtree(run.fold_path(index), ignore_errors=True)
             fit = fit_fold(recipe, study, fold, trunks, run.fold_path(index))
             _write_fold(run, index, fit, data.samples)
             run.mark_fold(index, fit.seconds, fit.device)
+            is_large = fit.seconds > _QUICK_SECONDS
             del fit
 
     joined = {

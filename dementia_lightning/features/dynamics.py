@@ -5,7 +5,7 @@ length of the recording.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,8 +15,8 @@ from dementia_lightning.features.resampling import Signal
 
 RATE = 20
 """Steps a second. Resampling to it smooths over 0.1 s."""
-WINDOW = 36
-"""Steps. A face's segment holds one window."""
+WINDOW = 4.0
+"""Seconds: long enough to hold one whole movement, such as standing up."""
 _LAGS = (0.1, 0.2, 0.4, 0.8, 1.6)
 _SPREADS = ["range", *(f"{how} change in {lag} s" for lag in _LAGS for how in ("usual", "large"))]
 _FEWEST_LEVELS, _FEWEST_CHANGES = 10, 3
@@ -32,7 +32,13 @@ def dynamics_units(signals: Mapping[str, str]) -> dict[str, str]:
     return units
 
 
-def dynamics(steps: Signal) -> NDArray[np.float32]:
+def window_for(lengths: Sequence[float]) -> float:
+    """The longest window, from 1 s up to `WINDOW`, that 95% of a cohort's samples can fill."""
+    shortest = float(np.quantile(lengths, 0.05, method="lower")) - 0.2  # Resampling loses the ends.
+    return min(WINDOW, max(1.0, math.floor(shortest * 5 + 0.25) / 5))
+
+
+def dynamics(steps: Signal, window: float) -> NDArray[np.float32]:
     """From `(S, C)` signals at `RATE`, 12 numbers for each, or NaN if too little was seen.
 
     They are its median, its range from the 5th to the 95th percentile, and the median and 90th
@@ -42,7 +48,7 @@ def dynamics(steps: Signal) -> NDArray[np.float32]:
     found = np.full((steps.shape[1], 1 + len(_SPREADS)), np.nan, np.float32)
     seen = np.flatnonzero(np.isfinite(steps).any(axis=0))
     if len(seen):
-        length = min(WINDOW, len(steps))
+        length = min(round(window * RATE), len(steps))
         spare = len(steps) - length
         starts = np.linspace(0, spare, 1 + math.ceil(2 * spare / length)).round().astype(int)
         for part in np.array_split(seen, min(len(seen), 1 + steps.size // _VALUES_AT_ONCE)):

@@ -211,7 +211,8 @@ class Extractor(ABC):
             writer.append("rows", rows)
             return {}
 
-        return cache.entry(samples.digest, "view", [samples.key, view], fill).arrays["rows"]
+        settings = [samples.key, asdict(self), view]
+        return cache.entry(samples.digest, "view", settings, fill).arrays["rows"]
 
     def code_key(self) -> list[Any]:
         """Its import path, version and source code, for the key of anything that it caches."""

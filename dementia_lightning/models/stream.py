@@ -1,5 +1,6 @@
 """One view's network: a frozen trunk, then a trained tail."""
 
+import zlib
 from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any, Literal, Self
@@ -86,7 +87,13 @@ class Trunk(nn.Module):
     def key(self) -> str:
         """Equal for trunks that compute the same function."""
         flow = None if self.normalise.is_rgb else self.normalise.flow_channels
-        return fingerprint([self.identity, flow, [buffer.tolist() for buffer in self.buffers()]])
+        return fingerprint(
+            [
+                self.identity,
+                flow,
+                [zlib.crc32(buffer.cpu().numpy().tobytes()) for buffer in self.buffers()],
+            ]
+        )
 
 
 class Stream(nn.Module):

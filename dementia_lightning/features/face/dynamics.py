@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dementia_lightning.errors import UserError
-from dementia_lightning.features.dynamics import RATE, WINDOW, dynamics, dynamics_units
+from dementia_lightning.features.dynamics import RATE, dynamics, dynamics_units
 from dementia_lightning.features.resampling import Signal, resample
 from dementia_lightning.landmarks.mesh import track_mesh
 from dementia_lightning.parallel import thread_map
@@ -16,8 +16,8 @@ from dementia_lightning.video.pictures import Picture
 from dementia_lightning.video.reader import Video
 from dementia_lightning.views import View
 
-_FRAMES = WINDOW + 3
-"""Enough for a window after resampling. They span 1.9 s of a segment's 2."""
+_FRAMES, _WINDOW = 39, 1.8
+"""Frames that span 1.9 s of a segment's 2, and the seconds that are left after resampling."""
 _PAIRED = {
     "inner_brow": (107, 336),
     "brow": (105, 334),
@@ -79,7 +79,8 @@ def _of_segment(pictures: list[Picture], face: NDArray[np.float64]) -> NDArray[n
         if mesh := track_mesh(pictures[first].rgb(), face, mesh):
             points[:] = mesh.points
     signals = mesh_signals(meshes)
-    row = dynamics(resample(times - times[0], signals, times[-1] - times[0], RATE)[:WINDOW])
+    steps = resample(times - times[0], signals, times[-1] - times[0], RATE)
+    row = dynamics(steps[: round(_WINDOW * RATE)], _WINDOW)
     row.reshape(len(_SIGNALS), -1)[:2, 0] = np.nan  # Where the head is tells only of the camera.
     return np.append(row, _blinks(times, signals[:, _EYES].mean(axis=1)))
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from dementia_lightning.cache import Cache, EntryWriter
 from dementia_lightning.cohort.records import Recording, Source
 from dementia_lightning.errors import UserError, require_choice, require_number
+from dementia_lightning.features.dynamics import WINDOW, window_for
 from dementia_lightning.features.samples import (
     Extractor,
     Footage,
@@ -77,6 +78,7 @@ class SigningClips(Extractor):
         pixel_axis: The cohort's largest wrist coordinate, for `coordinates="pixels"`.
         first_seconds: Use only this much of each recording.
         joints: Those that the cohort's files have besides the usual ones, for `dynamics`.
+        window: The seconds over which `dynamics` is measured, which the cohort's clips can fill.
         uneven: Whether the cohort's clips differ in length, which all the other views show.
     """
 
@@ -92,6 +94,7 @@ class SigningClips(Extractor):
     pixel_axis: float | None = None
     first_seconds: float | None = None
     joints: Sequence[str] = ()
+    window: float = WINDOW
     uneven: bool = False
 
     def __post_init__(self) -> None:
@@ -147,6 +150,7 @@ class SigningClips(Extractor):
             time_axis=axis,
             pixel_axis=self.pixel_axis or reach,
             joints=self.joints or sorted({name for each in surveyed for name in each.joints}),
+            window=window_for([min(seconds, axis) for seconds in lengths]),
             uneven=max(filled) - min(filled) > _EVEN,
         )
 
@@ -219,7 +223,7 @@ class SigningClips(Extractor):
         if keypoints.others is None and keypoints.other_names:
             keypoints = read_keypoints(self._used_part(source), every_joint=True)
         length = self.time_axis or self.clip_seconds
-        return body_dynamics(keypoints, self.joints, samples.summary.times, length)
+        return body_dynamics(keypoints, self.joints, samples.summary.times, length, self.window)
 
     def _arrays(
         self, motion: Motion, body: Body, seconds: float, pixel_axis: float

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from dementia_lightning.cohort.records import Layout, Recording, Source
 from dementia_lightning.cohort.rows import quoted
 from dementia_lightning.cohort.sheets import heading
 from dementia_lightning.errors import UserError
-from dementia_lightning.features.dynamics import RATE, dynamics, dynamics_units
+from dementia_lightning.features.dynamics import RATE, WINDOW, dynamics, dynamics_units, window_for
 from dementia_lightning.features.preparation import attempt_each
 from dementia_lightning.features.resampling import resample
 from dementia_lightning.features.samples import Extractor, Footage, Samples, Summary
@@ -37,6 +37,7 @@ class TableFeatures(Extractor):
         features: Names or globs of the columns. One that starts with `-` leaves columns out.
         names: The columns that the cohort has, in the order of the views.
         in_manifest: Whether those were the manifest's own.
+        window: The seconds over which `dynamics` is measured, which the cohort's files can fill.
     """
 
     kind: ClassVar[str] = "table"
@@ -44,6 +45,7 @@ class TableFeatures(Extractor):
     features: Sequence[str] | None = None
     names: Sequence[str] = ()
     in_manifest: bool = False
+    window: float = WINDOW
 
     def __post_init__(self) -> None:
         given = self.features if isinstance(self.features, list | tuple) else [self.features]
@@ -73,7 +75,8 @@ class TableFeatures(Extractor):
     def for_cohort(self, footage: Sequence[Footage]) -> Self:
         first = footage[0]
         assert isinstance(first, _Surveyed)
-        return replace(self, names=self.names or first.names, in_manifest=first.in_manifest)
+        window = window_for([each.seconds or WINDOW for each in footage])
+        return replace(self, names=first.names, in_manifest=first.in_manifest, window=window)
 
     def samples(self, source: Source, cache: Cache, threads: int = 1) -> Samples:
         if row := source.row:
@@ -83,40 +86,43 @@ class TableFeatures(Extractor):
             summary = Summary(Footage("table"), [0.0], usable, measures=row.columns)
             arrays = {"measures": np.array([row.values], np.float32)}
             return self._in_order(Samples(row.digest, row.digest, arrays, summary))
-        # One cache entry serves whatever the rest of the cohort turns out to have.
-        return self._in_order(Extractor.samples(replace(self, names=()), source, cache, threads))
+        return self._in_order(self._of_file(source, cache))
 
     def extract(self, source: Source, writer: EntryWriter, cache: Cache, threads: int) -> Summary:
         found = read_feature_file(source, self.features or ())
-        means = pd.DataFrame(found.values).mean().to_numpy(np.float32)
-        writer.append("measures", means[None])
+        writer.append("measures", pd.DataFrame(found.values).mean().to_numpy(np.float32)[None])
         usable = float(np.isfinite(found.values).any(axis=1).mean())
         if found.times is None:
-            return Summary(Footage(found.format), [0.0], usable, views=_views(found.names, False))
+            return Summary(Footage(found.format), [0.0], usable, measures=found.names)
         times = found.times - found.times[0]
-        writer.append("dynamics", dynamics(resample(times, found.values, times[-1], RATE))[None])
+        writer.append("steps", resample(times, found.values, times[-1], RATE).astype(np.float32))
         step = float(np.median(np.diff(times))) if len(times) > 1 else 1
         footage = Footage(found.format, round(times[-1] + step, 3), fps=round(1 / step, 2))
-        return Summary(footage, [float(found.times[0])], usable, views=_views(found.names, True))
+        return Summary(footage, [float(found.times[0])], usable, 0, found.names, {}, ["steps"])
+
+    def make(self, view: str, source: Source, samples: Samples, cache: Cache, threads: int) -> Any:
+        order = _places(samples.summary.measures, self._of_file(source, cache).summary.measures)
+        return dynamics(samples.arrays["steps"][:, order], self.window)[None]
+
+    def _of_file(self, source: Source, cache: Cache) -> Samples:
+        """With all the file's features, so that one cache entry serves any cohort."""
+        return Extractor.samples(replace(self, names=(), window=WINDOW), source, cache)
 
     def _in_order(self, samples: Samples) -> Samples:
         """The samples with just the cohort's columns, in its order and spelling."""
-        own = samples.summary.measures
-        if not self.names or tuple(own) == self.names:
-            return samples
-        places = {heading(name): at for at, name in enumerate(own)}
-        if lacking := [name for name in self.names if heading(name) not in places]:
-            raise UserError(f"it lacks {quoted(lacking, 3)}, which the training cohort has.")
-        order = [places[heading(name)] for name in self.names]
-        arrays = {
-            k: a.reshape(len(own), -1)[order].reshape(1, -1) for k, a in samples.arrays.items()
-        }
-        summary = replace(samples.summary, views=_views(self.names, "dynamics" in arrays))
+        names, arrays = self.names or samples.summary.measures, dict(samples.arrays)
+        arrays["measures"] = arrays["measures"][:, _places(names, samples.summary.measures)]
+        over_time = {}
+        if "steps" in arrays:
+            over_time["dynamics"] = View.vector(dynamics_units(dict.fromkeys(names, "")))
+        summary = replace(samples.summary, measures=names, views=over_time, on_demand=[*over_time])
         return replace(samples, arrays=arrays, summary=summary)
 
 
-def _views(names: Sequence[str], over_time: bool) -> dict[str, View]:
-    views = {"measures": View.vector(names)}
-    if over_time:
-        views["dynamics"] = View.vector(dynamics_units(dict.fromkeys(names, "")))
-    return views
+def _places(wanted: Sequence[str], own: Sequence[str]) -> slice | list[int]:
+    if tuple(wanted) == tuple(own):
+        return slice(None)
+    places = {heading(name): at for at, name in enumerate(own)}
+    if lacking := [name for name in wanted if heading(name) not in places]:
+        raise UserError(f"it lacks {quoted(lacking, 3)}, which the training cohort has.")
+    return [places[heading(name)] for name in wanted]

@@ -20,7 +20,7 @@ def refuse_other_columns(cohort: Sequence[tuple[Recording, Samples]]) -> None:
     """Name the first file that differs from most, and count the rest."""
 
     def kind(samples: Samples) -> tuple[frozenset[str], bool]:
-        return frozenset(map(heading, samples.summary.measures)), "dynamics" in samples.arrays
+        return frozenset(map(heading, samples.summary.measures)), "steps" in samples.arrays
 
     ((usual, _),) = Counter(kind(samples) for _, samples in cohort).most_common(1)
     if not (odd := [pair for pair in cohort if kind(pair[1]) != usual]):
