@@ -4,7 +4,7 @@ READY := .venv/.installed
 RUN := $(BIN)/dementia-lightning
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: install demo test test-slow test-newest test-oldest test-optuna lint format bench
+.PHONY: install demo test test-slow test-newest test-oldest test-optuna lint format bench benchmark-cohorts
 
 install: $(READY)
 
@@ -15,6 +15,8 @@ $(READY): pyproject.toml constraints.txt
 
 demo: $(READY)
 	$(RUN) synth data=mmse output=demo/faces participants=20 seconds=16
+	$(RUN) train experiment=screen data.image_size=64 data.manifest=demo/faces/manifest.csv \
+		output=demo/screen
 	$(RUN) train experiment=demo data.manifest=demo/faces/manifest.csv output=demo/face-runs
 	$(RUN) synth data=bsl output=demo/signers participants=20 seconds=120
 	$(RUN) train experiment=demo data=bsl model=shallow,svm trainer.max_epochs=40 \
@@ -43,3 +45,7 @@ format: $(READY)
 # `make bench ONLY="flow training"` runs some of them.
 bench: $(READY)
 	$(BIN)/python -m benchmarks $(ONLY)
+
+# Every model on every public cohort. It rewrites the table in docs/results.md.
+benchmark-cohorts: $(READY)
+	$(BIN)/python -m benchmarks.cohorts

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 BESIDE_A_BASELINE = ("flow", "prepare", "pose", "trajectory", "training")
-NAMES = (*BESIDE_A_BASELINE, "report", "commands", "sizes", "library", "growth")
+NAMES = (*BESIDE_A_BASELINE, "screen", "linear", "report", "commands", "sizes", "library", "growth")
 
 if __name__ == "__main__":
     failed = False

@@ -12,7 +12,7 @@ from dementia_lightning import DISCLAIMER
 from dementia_lightning.cache import Cache
 from dementia_lightning.code import forget_imports
 from dementia_lightning.cohort.inputs import read_input
-from dementia_lightning.cohort.sheets import SUFFIXES
+from dementia_lightning.cohort.records import Layout, Recording
 from dementia_lightning.errors import UserError, require_number
 from dementia_lightning.evaluation.votes import decide
 from dementia_lightning.experiment.devices import choose_device, device_name
@@ -67,19 +67,10 @@ def predict(
     notes = [DISCLAIMER, *["The model was trained on synthetic data."] * info.synthetic]
     changed = [note for each in runs for note in check_code(each, allow_changed=allow_changed_code)]
     verdict, extractors = verdict_of(found), [extractor_of(r.info.preprocessing) for r in runs]
-    if len({e.layout.columns for e in extractors}) > 1 and source.suffix.lower() not in SUFFIXES:
-        raise UserError(
-            f"{found.name} reads several kinds of input. Give input= a manifest that has them all."
-        )
+    inputs = _inputs(source, options, root, columns, [extractor.layout for extractor in extractors])
     scorers = [
-        Scorer(
-            each,
-            Provenance.of(each),
-            e,
-            read_input(source, options, root, columns, e.layout),
-            cache,
-        )
-        for each, e in zip(runs, extractors, strict=True)
+        Scorer(each, Provenance.of(each), extractor, recordings, cache)
+        for each, extractor, recordings in zip(runs, extractors, inputs, strict=True)
     ]
 
     bundled, left_out = found.path / "models", dict[str, Folds]()
@@ -106,6 +97,27 @@ def predict(
         predictions.write(folder, page)
     cache.trim()
     return predictions
+
+
+def _inputs(
+    source: Path,
+    options: Mapping[str, Any],
+    root: str | Path | None,
+    columns: Mapping[str, str | None] | None,
+    layouts: Sequence[Layout],
+) -> list[Sequence[Recording]]:
+    """The recordings as each run reads them. An ensemble's runs must find the same rows."""
+    several = (
+        "This ensemble reads several kinds of input. Give input= a manifest that has them all."
+    )
+    is_mixed = len({layout.columns for layout in layouts}) > 1
+    try:
+        found = {each: read_input(source, options, root, columns, each) for each in set(layouts)}
+    except UserError as error:
+        raise UserError(f"{error}\n{several}") if is_mixed else error from None
+    if len({frozenset(r.where for r in recordings) for recordings in found.values()}) > 1:
+        raise UserError(several)
+    return [found[layout] for layout in layouts]
 
 
 def _mean_of(names: Sequence[str], members: Sequence[Scored], labels: Sequence[str]) -> Scored:

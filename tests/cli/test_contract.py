@@ -10,12 +10,15 @@ import yaml
 from lightning import Trainer
 
 from dementia_lightning.cli.usage import options_of
-from dementia_lightning.data import BSLDataModule, MMSEDataModule
+from dementia_lightning.data import BSLDataModule, MMSEDataModule, TableDataModule
 from dementia_lightning.files import read_csv
 from dementia_lightning.naming import named
 from tests.commands import QUICK, TINY_FACES, edited, only_run
+from tests.features.table_writers import feature_sheet
 
-CASES = [(data, model) for data in options_of("data") for model in options_of("model")]
+IMAGE_MODELS = ("mcnn", "resnet50", "vgg16")
+PAIRS = [(data, model) for data in options_of("data") for model in options_of("model")]
+CASES = [(data, model) for data, model in PAIRS if data != "table" or model not in IMAGE_MODELS]
 
 
 @pytest.fixture(scope="session")
@@ -25,13 +28,16 @@ def cohorts(faces, signers, tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("small")
     whole = {"mmse": faces, "bsl": signers}
-    return {name: edited(path, folder / f"{name}.csv", two_of_each) for name, path in whole.items()}
+    feature_sheet(4).assign(age=[70, 72, 75, 71]).to_csv(folder / "table.csv")
+    return {"table": folder / "table.csv"} | {
+        name: edited(path, folder / f"{name}.csv", two_of_each) for name, path in whole.items()
+    }
 
 
 @pytest.mark.parametrize(("data", "model"), CASES)
 def test_through_the_command_line(cli, cohorts, data, model):
     shared = f"data={data} data.manifest={cohorts[data]} {TINY_FACES * (data == 'mmse')}"
-    epochs = "trainer.max_epochs=1" * (model not in ("svm", "demographics", "metadata"))
+    epochs = "trainer.max_epochs=1" * (model not in ("svm", "linear", "demographics", "metadata"))
     cli(f"train {QUICK} {shared} model={model} {epochs}")
     cli(f"predict run={only_run().path} input={cohorts[data]} output=scores")
 
@@ -49,7 +55,9 @@ def test_with_a_plain_trainer(tmp_path, cohorts, warm_cache, data, model):
     if data == "mmse":
         module = MMSEDataModule(cohorts[data], segments=3, image_size=32, cache=warm_cache)
     else:
-        module = BSLDataModule(cohorts[data], cache=warm_cache)
+        module = {"bsl": BSLDataModule, "table": TableDataModule}[data](
+            cohorts[data], cache=warm_cache
+        )
     kind = named(yaml.safe_load(options_of("model")[model].read_text())["_target_"])
     trainer = Trainer(max_epochs=1, default_root_dir=tmp_path, enable_checkpointing=False)
     trainer.fit(kind(module.views), module)
@@ -59,3 +67,9 @@ def test_with_a_plain_trainer(tmp_path, cohorts, warm_cache, data, model):
     reloaded = kind.load_from_checkpoint(tmp_path / "model.ckpt", weights_only=True)
     assert len(scores) == len(module.rows("test"))
     torch.testing.assert_close(torch.cat(trainer.predict(reloaded, module)), scores)
+
+
+@pytest.mark.parametrize("model", IMAGE_MODELS)
+def test_an_image_model_refuses_a_table(cli, cohorts, model):
+    line = f"train {QUICK} data=table data.manifest={cohorts['table']} model={model}"
+    assert "the data has no image view" in cli(line, status=1)

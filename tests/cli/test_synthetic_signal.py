@@ -32,3 +32,16 @@ def test_mcnn_on_five_cohorts_of_faces(cli, effect, low, high):
         scores.append(auroc(only_run(f"out{seed}")))
     print(f"effect={effect}", np.round(scores, 2), np.mean(scores))
     assert low <= np.mean(scores) <= high
+
+
+@pytest.mark.slow
+def test_mcnn_sees_a_tremor_that_the_sum_of_the_flow_hides(cli):
+    cli("synth output=people participants=30 seconds=16 effect=0 tremor=1.1 seed=2")
+    cli(
+        "train experiment=demo model.activation=relu optimizer=adam baselines=false logger=none "
+        "data.manifest=people/manifest.csv output=out protocol.repeats=2 "
+        "model.streams=[flow_x,flow_y] model.flow_channels=motion,sum"
+    )
+    score = {run.info.settings["model.flow_channels"]: auroc(run) for run in runs()}
+    print(score)
+    assert score["motion"] > score["sum"] + 0.15

@@ -16,12 +16,13 @@ from dementia_lightning.experiment.fitting import Recipe
 from dementia_lightning.experiment.reuse import TrunkReuse
 from dementia_lightning.experiment.study import Study
 from dementia_lightning.experiment.training import train_run
-from dementia_lightning.models import MCNN, SVM, Metadata, Shallow, load_model
+from dementia_lightning.models import MCNN, SVM, Linear, Metadata, Shallow, load_model
 from dementia_lightning.runs.folder import Run, RunInfo
 from dementia_lightning.synthetic.cohort import write_cohort
 from tests.commands import edited
 
 TAG = "resnet18.a1_in1k"
+LINEAR = partial(Linear, backbone=TAG)
 BARE = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
 
 
@@ -61,7 +62,7 @@ def weights(run):
     return torch.load(run.checkpoints()[0])["state_dict"]
 
 
-@pytest.mark.parametrize("model", [mcnn(activation_scope="all"), Shallow, SVM, Metadata])
+@pytest.mark.parametrize("model", [mcnn(activation_scope="all"), Shallow, SVM, Metadata, LINEAR])
 def test_test_fold_labels_do_not_change_the_model(tmp_path, data, model):
     Fixed.held = [fold := data.fold]
     recipe = {"callbacks": lambda: [StopAtBest("val_loss", patience=1)] if model is Shallow else []}
@@ -73,7 +74,7 @@ def test_test_fold_labels_do_not_change_the_model(tmp_path, data, model):
 
 
 @pytest.mark.parametrize(
-    "model", [mcnn(activation_scope="all"), Shallow, partial(SVM, input="pixels"), Metadata]
+    "model", [mcnn(activation_scope="all"), Shallow, partial(SVM, input="pixels"), Metadata, LINEAR]
 )
 def test_test_fold_inputs_do_not_change_the_model(tmp_path, faces, warm_cache, data, model):
     """The test participants' videos are swapped for other people's, of another size and length."""

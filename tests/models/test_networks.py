@@ -11,6 +11,7 @@ from dementia_lightning.models import MCNN, VGG16, ResNet50
 from dementia_lightning.models.backbone import FullyConnected, full_tag, weights_file
 from dementia_lightning.models.ranger import Ranger
 from dementia_lightning.models.stream import Stream
+from dementia_lightning.views import View
 
 TAG = "resnet18.a1_in1k"
 VIT = "vit_tiny_patch16_224.augreg_in21k_ft_in1k"
@@ -121,3 +122,11 @@ def test_a_dense_layer_gives_the_values_and_gradients_of_its_convolution(side):
         for layer in (FullyConnected(deepcopy(direct)), direct)
     ]
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("channels", "differs"), [("motion", True), ("sum", False)])
+def test_a_frozen_stem_tells_back_and_forth_from_still_unless_it_sums(channels, differs):
+    view = View.flow(8, 32, 32, axis="x")
+    stream = Stream("flow_x", view, "resnet18.a1_in1k", flow_channels=channels)
+    shaking = torch.tensor([0.5, -0.5] * 4).view(1, 8, 1, 1).expand(1, *view)
+    assert (not torch.equal(*(stream({"flow_x": f}) for f in (shaking, 0 * shaking)))) == differs
