@@ -58,9 +58,7 @@ def smiles(draws: int = 100) -> None:
         truth += people["label"].tolist()
     fit = LogisticRegression(class_weight="balanced").fit(np.array(log_odds)[:, None], truth)
     print(f"Smiles, {draws} draws: {np.mean(areas):.3f} (goal 0.71), SD {np.std(areas):.3f}")
-    print(
-        f"Calibration slope {fit.coef_[0, 0]:.2f}, intercept {fit.intercept_[0]:.2f} (1 and 0 are ideal)"
-    )
+    print(f"Calibration slope {fit.coef_[0, 0]:.2f}, intercept {fit.intercept_[0]:.2f}")
 
 
 if __name__ == "__main__":

@@ -57,7 +57,8 @@ def own_features(
         )
     names = tuple(name for name, keep in zip(numbers.names, kept, strict=True) if keep)
     findings.notes.append(f"{findings.file}: the features are {quoted(names, 5)}.")
-    values = dict(zip(numbers.rows, numbers.values[:, kept].tolist(), strict=True))
+    as_used = numbers.values[:, kept].astype(np.float32)  # Programs save more digits, or fewer.
+    values = dict(zip(numbers.rows, as_used.tolist(), strict=True))
     found, seen = {}, Counter[str]()
     for row in rows:
         seen[person := row["participant"]] += 1

@@ -132,6 +132,7 @@ def test_a_failing_run_leaves_its_traceback_and_the_rest_go_on(cli, signers):
     assert Path("out/report.html").is_file()
 
 
+@pytest.mark.slow
 def test_a_job_whose_process_dies_fails_alone(cli, signers, warm_cache):
     own_models()
     line = f"train -m {QUICK} {CLIPS} data.manifest={signers} cache_dir={warm_cache.root}"

@@ -164,7 +164,9 @@ def write_blank_video(path):
         container.mux(stream.encode())
 
 
-@pytest.mark.parametrize("backbone", ["resnet18", "resnet34", "resnet50"])
+@pytest.mark.parametrize(
+    "backbone", ["resnet18", pytest.param("resnet34", marks=pytest.mark.slow), "resnet50"]
+)
 def test_each_configuration_of_the_grid_trains(cli, faces, backbone):
     cli(
         f"train experiment=mcnn_grid {QUICK} {TINY_FACES} data.manifest={faces} debug=true "

@@ -62,8 +62,9 @@ def test_a_body_is_the_same_in_any_format_at_any_size_and_rate(tmp_path, cache, 
     found = of(SigningClips(), Source(WRITERS[form](tmp_path, small, 50), fps=50), cache)
     wrists = expected.filter(like="wrist").index
     np.testing.assert_allclose(found[wrists], expected[wrists], atol=0.03)
-    true_range = np.ptp(np.percentile(motion(TIMES)[:, POINTS.index("left_wrist"), 0], [5, 95]))
-    assert expected["left_wrist_x: range"] ** 3 == pytest.approx(true_range / 100, rel=0.05)
+    wrist = motion(np.arange(4 * RATE) / RATE)[:, POINTS.index("left_wrist"), 0]
+    true_range = np.ptp(np.percentile(wrist, [5, 95]))
+    assert expected["left_wrist_x: range"] ** 3 == pytest.approx(true_range / 100, rel=0.03)
 
 
 def test_any_further_joint_counts_and_is_mirrored_with_the_rest(tmp_path, cache):

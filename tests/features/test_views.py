@@ -135,7 +135,7 @@ def test_a_new_recording_with_other_columns_gets_no_score(cli, own):
 def test_a_stream_scales_by_the_declared_kind():
     ones = torch.ones(1, 3, 32, 32).half()
     rgb, flow = (
-        Stream("a", view, "resnet18.a1_in1k").trunk.normalise
+        Stream("a", view, "resnet18.a1_in1k", flow_channels="sum").trunk.normalise
         for view in (View.rgb(32, 32), View.flow(3, 32, 32, axis="x"))
     )
     assert torch.equal(rgb(ones), rgb(ones.byte()))

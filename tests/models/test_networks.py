@@ -53,7 +53,7 @@ def test_a_stream_starts_as_timms_own_network_with_its_own_normalisation(tag, fi
 
 
 def test_a_frozen_flow_stem_equals_the_rgb_mean_repeated():
-    frozen = Stream("flow_x", VIEWS["flow_x"], TAG, "last_block").eval()
+    frozen = Stream("flow_x", VIEWS["flow_x"], TAG, "last_block", flow_channels="sum").eval()
     widened = Stream("flow_x", VIEWS["flow_x"], TAG, "all").eval()
     rgb = Stream("rgb", VIEWS["rgb"], TAG, "all").tail.conv1.weight
     assert torch.equal(widened.tail.conv1.weight, rgb.mean(1, keepdim=True).expand(-1, 9, -1, -1))

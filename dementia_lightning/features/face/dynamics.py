@@ -16,8 +16,10 @@ from dementia_lightning.video.pictures import Picture
 from dementia_lightning.video.reader import Video
 from dementia_lightning.views import View
 
-_FRAMES, _WINDOW = 39, 1.8
-"""Frames that span 1.9 s of a segment's 2, and the seconds that are left after resampling."""
+_LOOKS = np.append(np.arange(29) / 15, 1.9)
+"""The seconds into a segment at which the mesh is found: often enough to see a blink of 0.1 s."""
+_WINDOW = 1.8
+"""The seconds of those that are left after resampling."""
 _PAIRED = {
     "inner_brow": (107, 336),
     "brow": (105, 334),
@@ -57,8 +59,8 @@ def face_dynamics(
 ) -> NDArray[np.float32]:
     """A row of `DYNAMICS` for each segment, from its start and its face's x, y and size."""
     rows = np.full((len(starts), *DYNAMICS), np.nan, np.float32)
-    threads = video.affordable(threads, _FRAMES)
-    places = [np.unique(video.nearest(start + np.arange(_FRAMES) / RATE)) for start in starts]
+    threads = video.affordable(threads, len(_LOOKS))
+    places = [np.unique(video.nearest(start + _LOOKS)) for start in starts]
 
     def groups() -> Iterator[list[Picture]]:
         # Damage that the segments' own frames escaped leaves the rest unseen.
