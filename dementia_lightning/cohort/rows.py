@@ -143,7 +143,7 @@ def read_rows(
                             f'"{sheet.header[place]}", the limit. Check its quotation marks.'
                         )
                 text = {name: _tidy(cells[place]) for name, place in places.items()}
-                if any(text.values()) or not places:
+                if any(text.values()) or not (places and layout.columns):
                     rows.append(Row(number, text))
                 if len(rows) > MAX_ROWS:
                     raise UserError(f"it has over {MAX_ROWS:,} rows, the limit. Split it.")
