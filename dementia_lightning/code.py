@@ -59,7 +59,7 @@ def code_named_in(settings: Any) -> dict[str, str]:
         name = f"the file {Path(settings).name} ({fingerprint(settings)[:6]})"
         return {name: checksum(Path(settings))[:16]}
     words = re.split("[.:]", settings)
-    if not all(map(str.isidentifier, words)) or not _is_editable(words[0]):
+    if not all(map(str.isidentifier, words)) or words[0] == _OURS or not _is_editable(words[0]):
         return {}
     modules = (".".join(words[:length]) for length in range(len(words), 0, -1))
     return next((_reachable(module) for module in modules if _source(module)), {})
@@ -79,7 +79,7 @@ def changed_since(
     return [name for name in edited if same_release or _package(name) != _OURS]
 
 
-def forget_imports(folders: Sequence[Path]) -> None:
+def forget_imports(folders: Sequence[Path], *, only_if_edited: bool = False) -> None:
     """Have the user's modules imported again, as a notebook may hold them from before an edit."""
     files = {name: _file_of(module) for name, module in list(sys.modules.items())}
     nearby = {
@@ -88,8 +88,11 @@ def forget_imports(folders: Sequence[Path]) -> None:
         if file and any(file.startswith(f"{folder}/") for folder in folders)
         if _package(name) not in (_OURS, "__main__") and not _is_installed(Path(file))
     }
-    is_edited = any(_may_differ_from_its_file(name, Path(f)) for name, f in nearby.items())
-    stale = {name for name in _seen if _package(name) != _OURS} | set(nearby if is_edited else ())
+    own = {name for name in _seen if _package(name) != _OURS}
+    edited = [name for name in {*own, *nearby} if _may_differ_from_its_file(name, files.get(name))]
+    if only_if_edited and not edited and all(map(files.get, own)):
+        return
+    stale = own | set(nearby if edited else ())
     packages = set(map(_package, stale)) - _IMPORTED_ONCE  # A package holds on to its modules.
     for name in [name for name in files if _package(name) in packages]:
         del sys.modules[name]
@@ -106,12 +109,12 @@ def _forget_checksums() -> None:
     _read.cache_clear()
 
 
-def _may_differ_from_its_file(name: str, file: Path) -> bool:
+def _may_differ_from_its_file(name: str, file: str | Path | None) -> bool:
     """Whether a module's file was saved after the module may have been imported."""
     imported_after = psutil.Process().create_time() + 1  # It is rounded down to a second.
     for moment, imported in _imports_before:
         imported_after = imported_after if name in imported else moment
-    saved = file.stat().st_mtime if file.is_file() else 0
+    saved = Path(file).stat().st_mtime if file and Path(file).is_file() else 0
     return name in sys.modules and imported_after < saved <= time.time()
 
 

@@ -4,4 +4,4 @@ defaults:
   - _self_
 
 _target_: dementia_lightning.data.TableDataModule
-features: null         # names or globs, such as 'smile_*' or '[*,-MMSE]'
+features: null         # names or globs, such as 'smile_*' or '[-MMSE]' for all but one

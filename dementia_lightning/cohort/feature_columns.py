@@ -14,13 +14,14 @@ from dementia_lightning.cohort.sheets import NO_VALUE, Sheet, folded, heading
 from dementia_lightning.errors import UserError, suggestion
 
 _NEVER = re.compile(
-    r"|unnamed.*|index|row|sample|label|recording|face|confidence|success|facescore"
-    r"|date|frames?( ?(idx|index|number|no))?"
-    r"|(approx )?time( ?stamp)?( ?[(\[]?m?s[)\]]?)?|seconds"
-    r"|(.* )?id|(participant|patient|subject|person|record|face|track)(id|no| no| number)?"
+    r"|unnamed.*|#|no|nr|index|row|sample|label|recording|face|confidence|success|face score"
+    r"|t|seconds|(approx |start |end )?(time ?(stamp)?|date)( (s|secs?|seconds|ms|msec))?"
+    r"|frames?( (idx|index|number|num|no|count))?|(.* )?id|(study|video|pt|r)id|mrn"
+    r"|(participant|patient|subject|person|record|face|track) ?(id|no|number|code)?"
 )
-"""Times, frame numbers, ids and a tracker's own bookkeeping, with spaces between the words."""
-_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?([\d.,]*\d\.?(e[-+]?\d+)?|inf)")
+"""The `words` of times, frame numbers, ids and a tracker's own bookkeeping."""
+_NUMBER = re.compile(r"[<>~]? ?[-+\N{MINUS SIGN}]?([\d.,]*\d\.?(e[-+]?\d+)?|inf) ?%?")
+"""A number, or a cell that is meant as one."""
 _ROWS_LOOKED_AT = 2000
 
 
@@ -33,6 +34,16 @@ class Numbers:
     values: NDArray[np.float64]
 
 
+def words(header: str) -> str:
+    """A header in lower case with spaces between its words: `StudyID` is `study id`."""
+    return " ".join(re.findall(r"[^\W_]+|#", folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header))))
+
+
+def with_default(patterns: Sequence[str], default: Sequence[str]) -> list[str]:
+    """The patterns, after the default ones if they only leave columns out."""
+    return [*default, *patterns] if all(p.startswith("-") for p in patterns) else [*patterns]
+
+
 def choose_columns(
     header: Sequence[str], patterns: Sequence[str], taken: Collection[int] = ()
 ) -> dict[int, bool]:
@@ -42,7 +53,7 @@ def choose_columns(
     """
     chosen: dict[int, bool] = {}
     places = {heading(name): at for at, name in enumerate(header) if _may_be_feature(name)}
-    for pattern in ["*", *patterns] if patterns[0].startswith("-") else patterns:
+    for pattern in sorted(patterns, key=lambda pattern: pattern.startswith("-")):
         wanted = pattern.removeprefix("-")
         if (at := places.get(heading(wanted))) is not None:
             found = {at: True}
@@ -59,13 +70,20 @@ def choose_columns(
 
 
 def require_each(header: Sequence[str], patterns: Sequence[str]) -> None:
-    """Refuse a pattern that picks nothing, which is probably a typo."""
+    """Refuse a pattern that matches nothing, which is probably a typo, and a missing header."""
+    filled = [folded(name) for name in header if name]
+    is_count = filled in [[str(n + first) for n in range(len(filled))] for first in (0, 1)]
+    if all(map(_NUMBER.fullmatch, filled)) and not is_count:
+        raise UserError("its first row holds numbers. Add a header that names the columns.")
     for pattern in patterns:
-        if not (pattern.startswith("-") or pattern == "*" or choose_columns(header, [pattern])):
-            hint = suggestion(pattern, [name for name in header if _may_be_feature(name)])
-            if heading(pattern) in map(heading, header):
-                hint = "Times, frame numbers and ids are never features."
-            raise UserError(f'no feature column matches "{pattern}" of data.features. {hint}')
+        wanted = pattern.removeprefix("-")
+        is_a_column = heading(wanted) in map(heading, header)
+        if wanted == "*" or choose_columns(header, [wanted]) or (is_a_column and wanted != pattern):
+            continue
+        hint = suggestion(wanted, [name for name in header if _may_be_feature(name)])
+        hint = "Times, frame numbers and ids are never features." if is_a_column else hint
+        message = f'no feature column matches "{wanted}" of data.features. {hint}'
+        raise UserError(message, cause="columns differ")
 
 
 def read_numbers(sheet: Sheet, chosen: Mapping[int, bool]) -> Numbers:
@@ -87,7 +105,7 @@ def read_numbers(sheet: Sheet, chosen: Mapping[int, bool]) -> Numbers:
 
 
 def _may_be_feature(name: str) -> bool:
-    return not _NEVER.fullmatch(re.sub(r"[_.-]", " ", folded(name)))
+    return not _NEVER.fullmatch(words(name))
 
 
 def _refuse_thousands(sheet: Sheet, column: int, cells: Sequence[str]) -> None:

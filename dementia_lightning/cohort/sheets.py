@@ -128,7 +128,9 @@ class _Candidate:
             for number, cells in islice(rows, HEADER_WITHIN_ROWS):
                 filled = [cell for cell in cells if cell.strip()]
                 top.append((number, cells))
-                fits.append((len(names.intersection(map(heading, filled))), len(filled)))
+                has_index = bool(filled) and not cells[0]  # pandas leaves that header empty.
+                matches = len(names.intersection(map(heading, filled)))
+                fits.append((matches, len(filled) + has_index))
                 searched += sum(map(len, filled))
                 if fits[-1][0] >= _SURELY_THE_HEADER or searched > _HEADER_WITHIN_CHARACTERS:
                     break

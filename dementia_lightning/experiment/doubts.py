@@ -55,6 +55,10 @@ class Doubts:
         if lacking := [view for view in self.models.reads if view not in known]:
             return f'the model reads the view "{lacking[0]}", which this recording cannot give.'
         if (usable := made.summary.usable) < self.min_usable:
+            if recording.source.row:
+                return (
+                    f"only {usable:.0%} of its features have a value. Lower min_usable to score it."
+                )
             return (
                 f"the participant could be measured in only {usable:.0%} of it, and min_usable is "
                 f"{self.min_usable:.0%}. Set `start` and `end` to the part that shows them."

@@ -191,6 +191,7 @@ def quieten() -> None:
     """Silence Lightning's banners, and its advice on what is done here on purpose."""
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
+    warnings.filterwarnings("ignore", "A worker stopped while")  # joblib renews one that has grown.
     warnings.filterwarnings("ignore", category=PossibleUserWarning)
     warnings.filterwarnings(
         "ignore", ".*(no optimizer|across ranks is zero|exists and is not empty|LeafSpec)"

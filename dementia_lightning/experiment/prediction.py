@@ -62,7 +62,7 @@ def predict(
         check_prediction_files(folder, source)
     if min_usable is not None:
         require_number("min_usable", min_usable, 0, 1)
-    forget_imports([Path.cwd()])  # The code that is checked must be the code that runs.
+    forget_imports([Path.cwd()], only_if_edited=True)  # What is checked must be what runs.
     info, runs, chosen = found.info, found.members() or [found], choose_device(device)
     notes = [DISCLAIMER, *["The model was trained on synthetic data."] * info.synthetic]
     changed = [note for each in runs for note in check_code(each, allow_changed=allow_changed_code)]

@@ -1,6 +1,7 @@
 """The description of one run."""
 
 import re
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
@@ -55,6 +56,19 @@ class RunSpec:
         return issubclass(self.model_type, BaselineModel)
 
     @property
+    def comparable(self) -> str:
+        """Equal for runs on the same people, labels and folds."""
+        return self.study.comparable(dict(self.settings))
+
+    @property
+    def result(self) -> Hashable:
+        """Equal for runs with one result, as `demographics` has whatever else is read."""
+        if "data" in dict(self.settings):
+            return self
+        people = tuple((r.participant, r.age, r.sex) for r in self.study.data.recordings)
+        return self.arguments, self.comparable, people
+
+    @property
     def name(self) -> str:
         """That of its folder, such as `mcnn-resnet18-relu-adam-0f6754edee`."""
         settings, study = dict(self.settings), self.study
@@ -74,7 +88,7 @@ class RunSpec:
         return RunInfo(
             settings=settings,
             data_hash=study.data_hash,
-            comparable=study.comparable(settings),
+            comparable=self.comparable,
             labels=study.labels,
             decision=self.model_type.decision,
             optimistic=study.protocol.optimistic or is_unjudged,

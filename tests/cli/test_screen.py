@@ -65,6 +65,8 @@ def test_two_kinds_of_data_rank_together_and_their_ensemble_predicts_from_a_bund
         f"train -m {QUICK} data=bsl,table data.clip_seconds=10 data.features=smile_* model=linear "
         "model.views=measures data.manifest=sheet.csv ensemble=true"
     )
+    cli(f"{line} baselines=true output=all")
+    assert pd.read_csv("all/leaderboard.csv")["model"].tolist().count("demographics") == 1
     cli(line)
     cli(line)
     board = pd.read_csv("out/leaderboard.csv")
@@ -99,6 +101,7 @@ def test_a_wider_grid_replaces_the_ensemble_and_one_model_makes_none(cli):
     feature_sheet().to_csv("sheet.csv")
     line = f"train -m {QUICK} data=table data.manifest=sheet.csv ensemble=true"
     assert "at least two models" in cli(f"{line} model=svm", status=1)
+    assert "at least two models" in cli(f"{line} model=svm protocol.seed=1,2", status=1)
     cli(f"{line} model=svm model.cost=1,2")
     cli(f"{line} model=svm,linear model.cost=1,2")
     board = pd.read_csv("out/leaderboard.csv").query("model == 'ensemble'")

@@ -22,9 +22,7 @@ def file_for_each(column="table"):
 
 
 def test_a_sheets_numbers_are_its_features_and_its_ids_ages_and_text_are_not(cli):
-    sheet = feature_sheet().assign(
-        age=70, record_id=range(12), Time=range(12), note="seen", blank=""
-    )
+    sheet = feature_sheet().assign(age=70, StudyID=range(12), Time=range(12), note="seen", blank="")
     sheet.rename(columns={"smile_3": "=site"}).to_csv("sheet.csv")
     assert 'the features are "smile_0", "smile_1", "smile_2" and "=site"' in cli(LINE)
     assert auroc(only_run()) > 0.9
@@ -92,6 +90,13 @@ def test_files_over_time_are_screened_and_scored(cli, cache, column):
         (lambda t: t[["participant", "label"]].assign(note="x"), "", "no column of numbers"),
         (lambda t: t.assign(group=np.arange(12) % 2), "", '"group" repeats the label'),
         (lambda t: t.assign(cdr=[0, 0.5, 0, 1, None, 1] * 2), "", '"cdr" repeats the label'),
+        (lambda t: t.assign(Enrolment=range(701, 713)), "", "as an id would"),
+        (
+            lambda t: t.assign(MMSE_total=[27.5, 24] * 6),
+            "data.features=[*,-MMSE]",
+            'matches "MMSE"',
+        ),
+        (lambda t: t.assign(recording="a.csv"), "data.features=[-AU45_r]", "could mean"),
         (lambda t: t, "data.features=[smile_0,smiel_1]", 'Did you mean "smile_1"'),
         (lambda t: t.assign(smile_1=["<5", *[1.5] * 11]), "", 'row 2: smile_1 cannot be "<5"'),
         (lambda t: pd.concat([t, t[:1].assign(participant="again")]), "", "same value under every"),

@@ -63,9 +63,30 @@ def test_features_and_start_choose_the_columns_and_rows(tmp_path, cache):
     np.testing.assert_allclose(found[:3], VALUES[40:, 3:6].mean(0), atol=1e-4)
 
 
+@pytest.mark.parametrize(
+    ("header", "per_second"),
+    [("Time (sec)", 1), ("t", 1), ("timestamp_ms", 1000), ("frameIdx", 20)],
+)
+def test_any_usual_clock_times_the_rows_and_is_no_feature(tmp_path, cache, header, per_second):
+    table = pd.DataFrame(VALUES).add_prefix("f").assign(**{header: TIMES * per_second})
+    table.to_csv(tmp_path / "t.csv")
+    expected = read(plain(tmp_path), cache)[1]
+    np.testing.assert_allclose(read(tmp_path / "t.csv", cache, fps=20)[1], expected, atol=1e-4)
+
+
+def test_leaving_a_column_out_starts_from_the_trackers_own_in_any_case(tmp_path, cache):
+    path = WRITERS["OpenFace"](tmp_path)
+    path.write_text(path.read_text().lower())
+    names = list(read(path, cache, "-AU45_r")[0].measures)
+    assert names == ["pose_rx", "pose_ry", "pose_rz", "au01_r", "au06_r", "au12_r"]
+
+
 def test_an_array_is_a_vector_or_needs_a_rate(tmp_path, cache):
     np.save(path := tmp_path / "a.npy", VALUES[0])
     np.testing.assert_allclose(read(path, cache)[1], VALUES[0], rtol=1e-6)
+    path.write_bytes(b"PK\x03\x04 cut short")
+    with pytest.raises(UserError, match="not an array of numbers"):
+        read(path, cache)
     np.save(path, VALUES)
     with pytest.raises(UserError, match="`fps` column"):
         read(path, cache)
@@ -93,6 +114,10 @@ def test_semicolons_decimal_commas_and_a_workbook_read_the_same(tmp_path, cache)
         ("time,f\n0,1\n40,2\n80,3", "Give times in seconds"),
         ("time,f\n0,1\n0,2\n0.1,3", "one for each time"),
         ("time,f,F\n0,1,2\n0.1,2,3", "2 columns are headed"),
+        ("0.25,1.5\n0.5,1.25\n0.75,1.0", "Add a header"),
+        ("time,f\n00:00:00.0,1\n00:00:00.1,2", '"time" holds text'),
+        ("elapsed,f\n" + "".join(f"{n / 10},{n % 3}\n" for n in range(12)), "as a clock does"),
+        ("time,f\n0,10%\n0.1,20%", 'f cannot be "10%"'),
         ("time,f\n0,\n0.1,", "none of its rows has a value"),
     ],
 )

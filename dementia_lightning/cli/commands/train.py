@@ -1,6 +1,7 @@
 """`train`: plan, prepare, launch, report."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -84,9 +85,10 @@ def sweep(sweeper: GridSweeper) -> None:
     added = (
         b for c, job in zip(configs, asked, strict=True) for b in baselines_of(c, job, command)
     )
-    jobs = list(dict.fromkeys([*asked, *added]))
+    jobs = list(dict.fromkeys([*asked, *{job.spec.result: job for job in added}.values()]))
     waiting = [job for job in jobs if not job.is_done()]
-    if configs[0]["ensemble"] and sum(not job.spec.is_baseline for job in jobs) < 2:
+    rivals = Counter(job.spec.comparable for job in jobs if not job.spec.is_baseline)
+    if configs[0]["ensemble"] and max(rivals.values(), default=0) < 2:
         raise UserError(TOO_FEW)
     say(announcement(jobs, waiting, with_baselines=configs[0]["baselines"]))
 

@@ -124,5 +124,7 @@ def _places(wanted: Sequence[str], own: Sequence[str]) -> slice | list[int]:
         return slice(None)
     places = {heading(name): at for at, name in enumerate(own)}
     if lacking := [name for name in wanted if heading(name) not in places]:
-        raise UserError(f"it lacks {quoted(lacking, 3)}, which the training cohort has.")
+        raise UserError(
+            f"it lacks {quoted(lacking, 3)}, which the training cohort has.", cause="columns differ"
+        )
     return [places[heading(name)] for name in wanted]

@@ -57,5 +57,5 @@ def refuse_copies_of_label(cohort: Sequence[tuple[Recording, Samples]]) -> None:
         raise UserError(
             f"The column {quoted(copies[:1])} repeats the label, so a model would only read it."
             + f" So do {quoted(copies[1:])}." * bool(copies[1:])
-            + f" Remove it, or leave it out as in 'data.features=[*,-{copies[0]}]'."
+            + f" Remove it, or leave it out as in 'data.features=[-{copies[0]}]'."
         )

@@ -1,21 +1,34 @@
 """A recording's file of features: one row, or rows over time."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dementia_lightning.cohort import sheets
-from dementia_lightning.cohort.feature_columns import choose_columns, read_numbers, require_each
+from dementia_lightning.cohort.feature_columns import (
+    choose_columns,
+    read_numbers,
+    require_each,
+    with_default,
+    words,
+)
 from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError
 from dementia_lightning.features.table import trackers
 from dementia_lightning.landmarks.detections import MAX_HOURS, MAX_MB, require_fps, require_frames
-from dementia_lightning.landmarks.keypoint_csv import TIME_HEADERS
 from dementia_lightning.landmarks.keypoint_files import part_of
 
-_TIMES = ("timestamp", *TIME_HEADERS)
+_CLOCKS = {
+    "seconds": r"seconds|(t|time ?(stamp)?)( (s|secs?|seconds))?",
+    "milliseconds": r"(t|time ?(stamp)?) (ms|msec)",
+    "frame": r"frames?( (idx|index|number|num|no|id|count))?",
+}
+"""The `words` of the headers that time the rows."""
+_ROWS_TO_TELL = 10
 _LONGEST_STEP = 5
 """Seconds. Rows that are further apart than this are probably timed in milliseconds."""
 
@@ -67,13 +80,13 @@ def _array(source: Source, patterns: Sequence[str]) -> FeatureFile:
         array = np.atleast_2d(np.load(source.path, mmap_mode="r"))
         if array.ndim != 2 or array.dtype.kind not in "biuf":
             raise ValueError
-    except (ValueError, EOFError):
+    except (ValueError, EOFError, BadZipFile):
         raise UserError(
             "it is not an array of numbers. Save one vector, or a row for each frame, with np.save."
         ) from None
     header = [f"feature_{n}" for n in range(array.shape[1])]
     require_each(header, patterns)
-    columns = list(choose_columns(header, patterns or ["*"]))
+    columns = list(choose_columns(header, with_default(patterns, ["*"])))
     values = array[:, columns].astype(np.float64)
     values[~(np.abs(values) < 1e30)] = np.nan
     times = np.arange(len(array)) / require_fps(source.fps) if len(array) > 1 else None
@@ -81,15 +94,15 @@ def _array(source: Source, patterns: Sequence[str]) -> FeatureFile:
 
 
 def _sheet(source: Source, patterns: Sequence[str]) -> FeatureFile:
-    with sheets.open_sheet(source.path, [*_TIMES, "frame", *trackers.HEADERS], MAX_MB) as sheet:
+    wanted = ["time", "timestamp", "frame", *trackers.HEADERS]
+    with sheets.open_sheet(source.path, wanted, MAX_MB) as sheet:
         require_each(sheet.header, patterns)
         tracker, usual = trackers.tracker_of(sheet.header)
-        chosen = choose_columns(sheet.header, patterns or usual)
-        helpers = {
-            n: at
-            for n in (*_TIMES, "frame", *trackers.HEADERS)
-            if (at := sheet.column(n)) is not None
-        }
+        chosen = choose_columns(sheet.header, with_default(patterns, usual))
+        helpers = {n: at for n in trackers.HEADERS if (at := sheet.column(n)) is not None}
+        for unit, pattern in _CLOCKS.items():
+            places = [at for at, n in enumerate(sheet.header) if re.fullmatch(pattern, words(n))]
+            helpers |= dict(zip([unit], places, strict=False))
         clock = trackers.ClockOfPyFeat(sheet)
         numbers = read_numbers(clock.sheet, dict.fromkeys(helpers.values(), False) | chosen)
     columns = dict(zip(numbers.names, numbers.values.T, strict=True))
@@ -102,14 +115,25 @@ def _sheet(source: Source, patterns: Sequence[str]) -> FeatureFile:
     if len(values) == 1:
         return FeatureFile(tracker, names, values)
 
-    seconds = next((own[name] for name in _TIMES if name in own and own[name].any()), None)
-    if seconds is None:
+    for at, is_named in chosen.items():
+        column = columns.get(name := sheet.header[at], np.empty(0))
+        if tracker == "table" and not is_named and _only_rises(column):
+            raise UserError(
+                f'"{name}" rises in every row, as a clock does. Head it "time" (in seconds) or '
+                f"\"frame\", or leave it out with 'data.features=[-{name}]'."
+            )
+    if (unread := helpers.keys() & _CLOCKS.keys() - own.keys()) and not own.keys() & _CLOCKS.keys():
+        raise UserError(f'"{sheet.header[helpers[min(unread)]]}" holds text. Give it as numbers.')
+    seconds = own.get("seconds", own.get("milliseconds", np.zeros(1)) / 1000)
+    if not seconds.any():  # OpenFace gives a folder of pictures no times.
         frames = own.get("frame", np.array(numbers.rows, np.float64))
         seconds = frames / require_fps(source.fps or clock.fps(frames))
     if len(untimed := np.flatnonzero(np.isnan(seconds))):
-        raise UserError(
-            f"row {numbers.rows[untimed[0]]} has no time. Fill it in, or remove the row."
-        )
+        raise UserError(f"row {numbers.rows[untimed[0]]} has no time. Fill it in, or remove it.")
     times, rows = trackers.rows_of_participant(seconds - seconds.min(), own, source.subject)
     values = np.where(rows[:, None] >= 0, values[rows], np.nan)
     return FeatureFile(tracker, names, values, times if len(times) > 1 else None)
+
+
+def _only_rises(column: NDArray[np.float64]) -> bool:
+    return len(column) >= _ROWS_TO_TELL and bool((np.diff(column) > 0).all())

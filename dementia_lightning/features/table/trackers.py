@@ -24,10 +24,13 @@ _FACE_MM = 140
 
 def tracker_of(header: Sequence[str]) -> tuple[str, list[str]]:
     """Which program wrote a table, and the patterns of its usual features."""
-    if any(re.fullmatch(r"AU\d\d_[rc]|pose_R[xyz]|gaze_angle_[xy]", name) for name in header):
-        units = "AU??_r" if any(re.fullmatch(r"AU\d\d_r", name) for name in header) else "AU??_c"
-        return "OpenFace", [units, "pose_R?", "gaze_angle_?"]
-    if "FaceRectX" in header:
+
+    def has(pattern: str) -> bool:
+        return any(re.fullmatch(pattern, name, re.IGNORECASE) for name in header)
+
+    if has(r"AU\d\d_[rc]|pose_R[xyz]|gaze_angle_[xy]"):
+        return "OpenFace", ["AU??_r" if has(r"AU\d\d_r") else "AU??_c", "pose_R?", "gaze_angle_?"]
+    if has("FaceRectX"):
         return "py-feat", ["AU??", "Pitch", "Roll", "Yaw", "gaze_*"]
     return "table", ["*"]
 
