@@ -47,7 +47,11 @@ def smiles(draws: int = 100) -> None:
         train = data.samples["participant"].isin(np.concatenate(drawn)).to_numpy()
         data.fold = Fold(0, 0, {"train": train, "test": ~train})
         trainer = Trainer(
-            logger=False, enable_checkpointing=False, enable_progress_bar=False, max_epochs=1
+            logger=False,
+            enable_checkpointing=False,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+            max_epochs=1,
         )
         trainer.fit(model := Linear(data.views), data)
         scores = np.concatenate(trainer.predict(model, data))
