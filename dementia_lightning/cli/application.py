@@ -92,9 +92,8 @@ class Command:
         OmegaConf.register_new_resolver("machine", lambda n: getattr(self.machine, n), replace=True)
         OmegaConf.register_new_resolver("launcher_folder", _launcher_folder, replace=True)
         Started.config, stopped = None, None
-        mode = ["hydra.mode=MULTIRUN"] * (
-            self.name in SWEEPS
-        )  # One run has baselines and a report.
+        # Even one run is a sweep, with its baselines and its report.
+        mode = ["hydra.mode=MULTIRUN"] if self.name in SWEEPS else []
         try:
             self._hydra(*self.overrides, *self._presets(), *mode, *self.options)
         except UserError as error:

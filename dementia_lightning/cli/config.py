@@ -95,6 +95,11 @@ def factory(node: Config, group: str = "") -> Callable[..., Any]:
         raise UserError(" ".join(str(cause).splitlines())) from error
 
 
+def excludes(config: Config) -> bool:
+    """Whether it leaves out the recordings that cannot be used."""
+    return bool(config["data"].get("unusable") == "exclude")
+
+
 def cache_of(config: Config) -> Cache:
     """The cache that a command uses."""
     require_number("cache_limit_gb", config["cache_limit_gb"], 0)

@@ -78,10 +78,10 @@ class Keys:
         elif "**" in accepted:
             return set()
         accepted -= {"**", *_BUILT_BY_US} if path in GROUPS else set()
-        accepted |= {"unusable"} if path == "data" else set()
-        accepted ^= (
-            {"view_names", "views"} if path == "model" and "view_names" in accepted else set()
-        )
+        if path == "data":
+            accepted.add("unusable")  # The sweep reads it, and no DataModule does.
+        elif path == "model" and "view_names" in accepted:
+            accepted = accepted - {"view_names"} | {"views"}
         others = options_of(path, self.folders)
         own = keys_in(chosen) if (chosen := others.pop(str(choice), None)) else {}
         mine = self.folders[-1] / path / f"{choice}.yaml"

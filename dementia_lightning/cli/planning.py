@@ -16,11 +16,6 @@ if TYPE_CHECKING:
     from dementia_lightning.cli.application import Command
 
 
-def excludes(config: Config) -> bool:
-    """Whether it leaves out the recordings that cannot be used."""
-    return bool(config["data"].get("unusable") == "exclude")
-
-
 def is_each(config: Config) -> bool:
     """Whether it stands for one run on each view."""
     return bool(config["model"].get("views") == "each")

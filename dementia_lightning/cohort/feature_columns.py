@@ -62,10 +62,11 @@ def choose_columns(
                 at for at in places.values() if fnmatchcase(folded(header[at]), folded(wanted))
             )
             found = dict.fromkeys((at for at in matches if at not in taken), False)
-        if pattern == wanted:
-            chosen = found | chosen | {at: True for at, is_named in found.items() if is_named}
-        else:
-            chosen = {at: is_named for at, is_named in chosen.items() if at not in found}
+        for at, is_named in found.items():
+            if pattern == wanted:
+                chosen[at] = is_named or chosen.get(at, False)
+            else:
+                chosen.pop(at, None)
     return dict(sorted(chosen.items()))
 
 
@@ -75,12 +76,16 @@ def require_each(header: Sequence[str], patterns: Sequence[str]) -> None:
     is_count = filled in [[str(n + first) for n in range(len(filled))] for first in (0, 1)]
     if all(map(_NUMBER.fullmatch, filled)) and not is_count:
         raise UserError("its first row holds numbers. Add a header that names the columns.")
+    columns = set(map(heading, header))
+    features = {heading(name): name for name in header if _may_be_feature(name)}
     for pattern in patterns:
         wanted = pattern.removeprefix("-")
-        is_a_column = heading(wanted) in map(heading, header)
-        if wanted == "*" or choose_columns(header, [wanted]) or (is_a_column and wanted != pattern):
+        is_a_column = heading(wanted) in columns
+        if wanted == "*" or heading(wanted) in features or (is_a_column and wanted != pattern):
             continue
-        hint = suggestion(wanted, [name for name in header if _may_be_feature(name)])
+        if choose_columns(header, [wanted]):
+            continue
+        hint = suggestion(wanted, features.values())
         hint = "Times, frame numbers and ids are never features." if is_a_column else hint
         message = f'no feature column matches "{wanted}" of data.features. {hint}'
         raise UserError(message, cause="columns differ")

@@ -1,7 +1,7 @@
 """A run as one folder that predicts anywhere, with no ids or paths in it."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -29,9 +29,10 @@ def export(path: str | Path, folder: Path, *, allow_changed_code: bool = False) 
         raise UserError(f"{run.path} is a bundle already. Copy it, or export from its run folder.")
     runs = run.members() or [run]
     changed = [note for each in runs for note in check_code(each, allow_changed=allow_changed_code)]
-    tags, files = set[str](), list[Path]()
+    tags, files, reads = set[str](), list[Path](), dict[str, Collection[str]]()
     for each in runs:
         _refuse_private(each, model := load_model(each.checkpoints()[0]))
+        reads[each.name] = model.reads
         tags |= {stream.tag for stream in model.all_streams()}
         files += extractor_of(each.info.preprocessing).model_files()
     verdict = verdict_of(run)
@@ -46,20 +47,20 @@ def export(path: str | Path, folder: Path, *, allow_changed_code: bool = False) 
     (folder / "models").mkdir(exist_ok=True)
     copy_models(tags, set(files), folder / "models")
     for member in run.members():
-        _write(member, verdict_of(member), folder / "members" / member.name)
-    _write(run, verdict, folder)
+        _write(member, verdict_of(member), reads[member.name], folder / "members" / member.name)
+    _write(run, verdict, reads.get(run.name, ()), folder)
     exported = f"Exported {run.name}. Read its card before you share it: {folder / CARD}"
     return "\n".join([*map(paragraph, remarks), exported])
 
 
-def _write(run: Run, verdict: Verdict, folder: Path) -> None:
+def _write(run: Run, verdict: Verdict, reads: Collection[str], folder: Path) -> None:
     """A run's models, results and provenance, with its `run.json` last."""
     bundle, preprocessing = Run(folder), dict(run.info.preprocessing)
     for checkpoint in run.checkpoints():
         _copy(checkpoint, folder / checkpoint.relative_to(run.path))
     provenance = {} if run.info.members else Provenance.of(run).plain()
     preprocessing.pop("parts", None)
-    if preprocessing and "metadata" not in load_model(run.checkpoints()[0]).reads:
+    if preprocessing and "metadata" not in reads:
         # Sites' names are needed only by that view.
         preprocessing["categories"] = {**preprocessing["categories"], "site": []}
     bundle.write_metrics(run.metrics, public=True)

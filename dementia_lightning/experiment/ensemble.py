@@ -7,11 +7,10 @@ from typing import get_args
 import pandas as pd
 
 from dementia_lightning.cohort.rows import grouped
-from dementia_lightning.errors import UserError
 from dementia_lightning.evaluation.metrics import evaluate
 from dementia_lightning.evaluation.votes import levels
 from dementia_lightning.files import fingerprint
-from dementia_lightning.runs.folder import Run, RunInfo, TableName
+from dementia_lightning.runs.folder import PREDICTION_COLUMNS, Run, RunInfo, TableName
 
 _KEYS = ["split", "repeat", "fold", "participant", "label"]
 _OF_THE_FIRST_MEMBER = set(get_args(TableName)) - {"predictions", "curves"}
@@ -36,12 +35,8 @@ def _write(members: Sequence[Run]) -> Run:
     # With the members' results in its name, a repaired member gives a new ensemble if it differs.
     identity = fingerprint([(member.name, member.info.files) for member in members])[:10]
     run = Run(first.path.with_name("-".join(["ensemble", *["debug"] * info.debug, identity])))
-    try:
-        if run.exists() and run.info.status == "done":
-            run.verify()
-            return run
-    except UserError:
-        pass
+    if run.is_done():
+        return run
     run.path.mkdir(mode=0o700, exist_ok=True)
     predictions = _mean_of(members)
     run.write_table("predictions", predictions)
@@ -84,5 +79,4 @@ def _mean_of(members: Sequence[Run]) -> pd.DataFrame:
         for split in table["split"].unique()
     ]
     mean = pd.concat(people).groupby(_KEYS, as_index=False)["score"].mean()
-    columns = ["participant", "recording", "sample", "repeat", "fold", "split", "label", "score"]
-    return mean.assign(recording=mean["participant"], sample=0)[columns]
+    return mean.assign(recording=mean["participant"], sample=0)[PREDICTION_COLUMNS]

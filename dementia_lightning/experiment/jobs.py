@@ -48,12 +48,7 @@ class Job:
         return "new"
 
     def is_done(self) -> bool:
-        """Whether it finished, and all its files are as they were written."""
-        with suppress(UserError):
-            if self.status == "done":
-                Run(self.path).verify()
-                return True
-        return False
+        return Run(self.path).is_done()
 
     def is_over(self) -> bool:
         """Whether it is done or failed, once any process that is training it has let go."""

@@ -17,7 +17,7 @@ from dementia_lightning.experiment.study import Study
 from dementia_lightning.features import tables
 from dementia_lightning.features.unusable import exclusions_table
 from dementia_lightning.parallel import cores
-from dementia_lightning.runs.folder import Run, TableName
+from dementia_lightning.runs.folder import PREDICTION_COLUMNS, Run, TableName
 
 _OF_EACH_FOLD: tuple[TableName, ...] = ("folds", "curves", "predictions")
 _QUICK_SECONDS = 0.2
@@ -73,8 +73,7 @@ def _write_fold(run: Run, index: int, fit: Fit, samples: pd.DataFrame) -> None:
     run.write_table("folds", pd.DataFrame(people, columns=[*place, "participant", "split"]), index)
     columns = list(dict.fromkeys([*place, "epoch", *fit.curves]))
     run.write_table("curves", fit.curves.assign(**place)[columns], index)
-    columns = ["participant", "recording", "sample", *place, "split", "label", "score"]
-    run.write_table("predictions", fit.scores.assign(**place)[columns], index)
+    run.write_table("predictions", fit.scores.assign(**place)[PREDICTION_COLUMNS], index)
 
 
 def _measures(study: Study, folds: Sequence[Fold]) -> pd.DataFrame:

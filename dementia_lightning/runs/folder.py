@@ -38,6 +38,16 @@ TableName = Literal[
   manifest were left out as unusable.
 """
 
+PREDICTION_COLUMNS = [
+    "participant",
+    "recording",
+    "sample",
+    "repeat",
+    "fold",
+    "split",
+    "label",
+    "score",
+]
 _OF_A_FOLD = ("model.ckpt", "folds.csv", "curves.csv", "predictions.csv")
 _TEXT = ("participant", "recording", "split", "sex", "site", "visit", "format", "arm", "cause")
 
@@ -193,9 +203,8 @@ class Run:
 
     def members(self) -> list["Run"]:
         """An ensemble's runs, which lie beside it or, in a bundle, inside it."""
-        folder = (
-            inside if (inside := self.path / "members").is_dir() else self.path.resolve().parent
-        )
+        inside = self.path / "members"
+        folder = inside if inside.is_dir() else self.path.resolve().parent
         return [Run(folder / Path(name).name) for name in self.info.members]
 
     def checksums(self) -> dict[str, str]:
@@ -206,6 +215,14 @@ class Run:
             *self.checkpoints(),
         ]
         return {file.relative_to(self.path).as_posix(): checksum(file) for file in files}
+
+    def is_done(self) -> bool:
+        """Whether it finished, and all its files are as they were written."""
+        with suppress(UserError):
+            if self.info.status == "done":
+                self.verify()
+                return True
+        return False
 
     def verify(self) -> None:
         """Refuse a finished run or bundle of which any file is missing or damaged."""

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from dementia_lightning.cli.config import cache_of, cohort_of, extractor_of, for_preparing
+from dementia_lightning.cli.config import cache_of, cohort_of, excludes, extractor_of, for_preparing
 from dementia_lightning.cohort.manifest import refuse_duplicates
 from dementia_lightning.errors import UserError, refuse
 from dementia_lightning.features.preparation import OR_EXCLUDE, attempt_each, digests, problem
@@ -49,7 +49,7 @@ def sweep(sweeper: GridSweeper) -> None:
     )
     write_text(page, check_page(cohort, seen, problems + unusable, cost))
     say("\n".join([*cohort.notes, cost, f"The page shows faces and ids: {page}"]))
-    if config["data"].get("unusable") == "exclude":
+    if excludes(config):
         for line in unusable:
             say(f"To be left out: {line}")
     elif unusable:

@@ -31,12 +31,10 @@ def sweep(sweeper: GridSweeper) -> None:
             raise UserError("output holds one set of measures. Give each data key one value.")
         if config["output"]:
             check_output(Path(config["output"]), _HEADERS, Path(config["data"]["manifest"]))
-        cohort, cache = (
-            parts.cohort_of(config, labelled=False, layout=extractor.layout),
-            parts.cache_of(config),
-        )
+        cohort = parts.cohort_of(config, labelled=False, layout=extractor.layout)
+        cache = parts.cache_of(config)
         prepare_in_jobs(sweeper, cohort.recordings, extractor, cache)
-        while config["data"].get("unusable") == "exclude" and (
+        while parts.excludes(config) and (
             unusable := find_unusable(cohort.recordings, extractor, cache)
         ):
             say("\n".join(f"Left out {exclusion}" for exclusion in unusable))

@@ -11,7 +11,7 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from dementia_lightning.cli import launching, planning
-from dementia_lightning.cli.config import composed, factory
+from dementia_lightning.cli.config import composed, excludes, factory
 from dementia_lightning.cli.describe import baselines_of, job_of, resolve
 from dementia_lightning.cli.keys import Keys
 from dementia_lightning.errors import UserError, refuse
@@ -38,7 +38,7 @@ def task(command: "Command", composition: DictConfig) -> float:
     hydra, keys = HydraConfig.get(), Keys(command.folders)
     config = resolve(composition, keys)
     is_planned, baselines = hydra.runtime.choices["hydra/sweeper"] == "grid", []
-    if not is_planned and planning.excludes(config):
+    if not is_planned and excludes(config):
         command.exclusions = planning.find_exclusions([config], None)
     job = job_of(config, command, searched=_adapts_to_scores(hydra.sweeper))
     if is_planned and job.status == "new":
@@ -73,7 +73,7 @@ def sweep(sweeper: GridSweeper) -> None:
         raise UserError("These configurations name different folders. Give one output=FOLDER.")
     _check_output(configs[0])
     folder = Sweep(configs[0]["output"])
-    if any(map(planning.excludes, configs)):
+    if any(map(excludes, configs)):
         folder.mark_preparing()
         command.exclusions = planning.find_exclusions(configs, sweeper)
     if any(map(planning.is_each, configs)):
@@ -136,7 +136,7 @@ def finish(command: "Command", config: DictConfig) -> Path:
 def _check_output(config: dict[str, Any]) -> None:
     """Refuse now what would otherwise fail after the training."""
     check_report_files(config["output"])
-    Sweep(config["output"]).check(excludes=planning.excludes(config))
+    Sweep(config["output"]).check(excludes=excludes(config))
     if dashboard := _dashboard(config):
         dashboard.check()
 

@@ -26,11 +26,11 @@ def refuse_other_columns(cohort: Sequence[tuple[Recording, Samples]]) -> None:
     if not (odd := [pair for pair in cohort if kind(pair[1]) != usual]):
         return
     (recording, own), (other, theirs) = odd[0], next(p for p in cohort if kind(p[1]) == usual)
-    lacks = [name for name in theirs.summary.measures if heading(name) not in kind(own)[0]]
+    own_headings = kind(own)[0]
+    lacks = [name for name in theirs.summary.measures if heading(name) not in own_headings]
     extra = [name for name in own.summary.measures if heading(name) not in usual[0]]
-    differences = [f"lacks {quoted(lacks, 3)}"] * bool(lacks) + [f"has {quoted(extra, 3)}"] * bool(
-        extra
-    )
+    by_verb = {"lacks": lacks, "has": extra}
+    differences = [f"{verb} {quoted(names, 3)}" for verb, names in by_verb.items() if names]
     rows = "has one row" if usual[1] else "has rows over time"
     raise UserError(
         f"The tables differ, in {len(odd)} of {len(cohort)} recordings. {recording.where} "
