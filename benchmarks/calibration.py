@@ -1,38 +1,44 @@
-"""How often the comparison's claims are right, in 200 simulated sweeps per scenario."""
+"""How often the comparison's claims are right, in 1,000 synthetic cohorts for each scenario.
 
-from math import inf
+`python -m benchmarks.calibration 200` uses fewer. The constants were chosen on seeds under 3,000.
+"""
 
-from tests.evaluation.simulation import figures, trials
+import sys
 
-COHORTS = 200
-COVERAGE = {"a run's interval covers": (0.9, inf), "corrected interval covers": (0.9, inf)}
-NO_EFFECT = {"view called real": (0, 0.08)}
-NOISE = {"corrected": (0.45, 0.55), "better than chance": (0, 0.08), **COVERAGE, **NO_EFFECT}
-SIGNAL = {"better than chance": (0.65, inf), **COVERAGE, **NO_EFFECT}
+from tests.evaluation.simulation import Clips, Gaussian, design_for, figures
+
+FIRST_SEED = 100_000
+ADDS = dict.fromkeys(["adds to age and sex", "adds to those and five covariates"], (0, 0.075))
+NO_EFFECT = {"view matters": (0, 0.065)}
+NOISE = {"better than chance": (0, 0.065), **ADDS, **NO_EFFECT}
+COVERS = {"a run's interval covers": (0.925, 0.985), "corrected interval covers": (0.94, 1)}
 SCENARIOS = [
-    ("Noise", 0.5, {}, NOISE),
-    ("Noise, 3 repeats", 0.5, {"repeats": 3}, NOISE),
-    ("Noise, 3 seeds", 0.5, {"seeds": 3}, NOISE),
-    ("AUROC 0.8", 0.8, {}, SIGNAL),
-    ("AUROC 0.95", 0.95, {}, SIGNAL),
-    ("AUROC 0.9, one view blind", 0.9, {"weakened": 0.0}, {"view called real": (0.8, inf)}),
-    ("AUROC 0.95, one view blind", 0.95, {"weakened": 0.0}, {"view called real": (0.8, inf)}),
-    ("AUROC 0.9, one view's signal halved", 0.9, {"weakened": 0.5}, {}),
+    (0.5, {"repeats": 3}, NOISE | COVERS),
+    *((0.5, {"repeats": repeats}, NOISE) for repeats in (1, 5, 10)),
+    (0.5, {"repeats": 3, "seeds": 3}, NOISE),
+    *((0.9, {"repeats": repeats, "sees_only_age": True}, ADDS) for repeats in (1, 3, 5, 10)),
+    (0.8, {"repeats": 3}, {"better than chance": (0.9, 1), **NO_EFFECT, **COVERS}),
+    (0.9, {"repeats": 3, "weak": 0.7}, {"view matters": (0.8, 1)}),
+    (0.7, {"repeats": 3, "features": 400}, NO_EFFECT | COVERS),
 ]
 
 
-def main() -> None:
+def main(cohorts: int = 1000) -> None:
     """Print each scenario's figures, and whether those with a goal reach it."""
-    for title, auroc, design, goals in SCENARIOS:
-        print(f"{title} (synthetic, {COHORTS} cohorts of 13 cases and 32 controls)", flush=True)
-        for name, value in figures(trials(COHORTS, auroc, **design)).items():
-            verdict = ""
-            if name in goals:
-                low, high = goals[name]
-                reached = "reached" if low <= value <= high else "MISSED"
-                verdict = f" (goal {low:g} to {min(high, 1):g}, {reached})"
-            print(f"  {name}: {value:.3f}{verdict}", flush=True)
+    seeds = range(FIRST_SEED, FIRST_SEED + cohorts)
+    for auroc, settings, goals in SCENARIOS:
+        for generator in (Gaussian, Clips):
+            print(f"{generator.__name__} (synthetic), AUROC {auroc}, {settings}")
+            design = design_for(generator, auroc, **settings)
+            found = figures(generator, design, seeds, estimates=goals.keys() >= COVERS.keys())
+            for name, value in found.items():
+                verdict = ""
+                if name in goals:
+                    low, high = goals[name]
+                    reached = "reached" if low <= value <= high else "MISSED"
+                    verdict = f" (goal {low:g} to {high:g}, {reached})"
+                print(f"  {name}: {value:.3f}{verdict}", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

@@ -34,7 +34,7 @@ def _row(name: str, manifest: str, positive: str, data: str, models: list[str]) 
     cells = {row.model: f"{row.auroc:.2f}" for row in board.itertuples()}
     linear = board.set_index("model").loc["linear"]
     cells["linear"] += f" ({linear.auroc_low:.2f} to {linear.auroc_high:.2f})"
-    people = results.groups[0].people["label"]
+    people = results.groups[0].people.labels
     scores = (cells.get(model, "") for model in [*_OF_VECTORS, *_OF_IMAGES, *_BASELINES])
     return f"| {' | '.join([name, f'{people.sum()} + {(1 - people).sum()}', *scores])} |"
 

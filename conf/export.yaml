@@ -9,3 +9,6 @@ defaults:
 run: ???               # a run, or a sweep for its best model
 output: bundle
 allow_changed_code: false  # go on if the run's code has been edited since it was trained
+decision:              # an operating point; by default that of the sweep's latest train command
+  sensitivity: null    # the share of cases to find, such as 0.9
+  prevalence: null     # the share of cases where it will be used

@@ -25,9 +25,12 @@ defaults:
 output: runs/sweep     # the sweep's folder
 seed: 0                # of training; protocol.seed fixes the splits
 debug: false           # try every configuration on a few participants, unranked
-baselines: true        # add the demographics and metadata models
+baselines: true        # add the demographics, covariates, metadata and background models
 ensemble: false        # add the mean of the sweep's models as one more run
 reuse_trunk: true      # run frozen layers once per sample
+decision:              # an operating point; report and export can set another with no retraining
+  sensitivity: null    # the share of cases to find, such as 0.9
+  prevalence: null     # the share of cases where it will be used; the cohort's by default
 
 hydra:
   sweep:

@@ -72,9 +72,9 @@ def read_csv(path: Path, text: tuple[str, ...]) -> pd.DataFrame:
         keep_default_na=False,
         na_values=[""],
     ).rename(columns=lambda name: name.removeprefix("'"))
-    return table.assign(
-        **{name: table[name].fillna("").str.removeprefix("'") for name in text if name in table}
-    )
+    table = table.fillna({name: "" for name in text if name in table})
+    words = (name for name in table if pd.api.types.infer_dtype(table[name]) == "string")
+    return table.assign(**{name: table[name].str.removeprefix("'") for name in words})
 
 
 def files_in(folder: Path) -> list[os.DirEntry[str]]:

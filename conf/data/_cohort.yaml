@@ -4,6 +4,7 @@ root: null             # where recordings' paths start; the manifest's folder by
 positive_label: MCI    # one label, or [a,list]
 negative_label: null   # once given, rows of neither class are left out
 visits: all            # all, first, last
+covariates: null       # headers of what the clinic already knows, such as [MMSE,education]
 unusable: stop         # or exclude, to leave out the recordings that cannot be used
 batch_size: 32
 num_workers: 0

@@ -5,6 +5,8 @@ defaults:
   - _self_
 
 output: runs/bsl_grid
+protocol:
+  repeats: 3           # with one, the split alone can move an AUROC by 0.3
 hydra:
   sweeper:
     params:

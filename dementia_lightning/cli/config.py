@@ -13,6 +13,7 @@ from omegaconf import MISSING, DictConfig, OmegaConf
 from dementia_lightning.cache import Cache
 from dementia_lightning.cli.arguments import LABELS, PATHS
 from dementia_lightning.cli.usage import GROUPS, SWEEPS, defaults_of, flattened, keys_in, options_of
+from dementia_lightning.cohort.covariates import covariate_names
 from dementia_lightning.cohort.manifest import read_manifest
 from dementia_lightning.cohort.records import Cohort
 from dementia_lightning.errors import UserError, refuse, require_choice, require_number, suggestion
@@ -110,6 +111,8 @@ def cohort_of(config: Config, **options: Any) -> Cohort:
     """Everyone that a configuration names: its manifest, and any external one."""
     data, protocol = config["data"], config.get("protocol", {})
     arguments = {key: data[key] for key in MANIFEST_KEYS if key in data} | options
+    covariates = covariate_names(data.get("covariates"))
+    arguments["layout"] = replace(options["layout"], covariates=covariates)
     cohort = read_manifest(**arguments)
     if protocol.get("manifest") is None:
         return cohort

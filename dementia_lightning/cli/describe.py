@@ -17,10 +17,11 @@ from omegaconf import DictConfig, OmegaConf
 
 from dementia_lightning import __version__
 from dementia_lightning.cli.arguments import LABELS, PATHS
-from dementia_lightning.cli.config import Config, cache_of, factory, plain
+from dementia_lightning.cli.config import MANIFEST_KEYS, Config, cache_of, factory, plain
 from dementia_lightning.cli.keys import OF_GRADIENTS, Keys
 from dementia_lightning.cli.usage import CONF, GROUPS, flattened, keys_in
 from dementia_lightning.code import code_named_in, code_of
+from dementia_lightning.cohort.covariates import covariate_names
 from dementia_lightning.cohort.splits import Protocol
 from dementia_lightning.data.module import CohortDataModule
 from dementia_lightning.errors import UserError, require_number
@@ -31,7 +32,7 @@ from dementia_lightning.experiment.study import Study
 from dementia_lightning.experiment.training import train_run
 from dementia_lightning.features.unusable import Exclusion
 from dementia_lightning.files import fingerprint
-from dementia_lightning.models import Classifier, Demographics
+from dementia_lightning.models import Background, Classifier, Covariates, Demographics
 from dementia_lightning.models.arguments import as_stored
 from dementia_lightning.naming import class_named, named
 from dementia_lightning.runs.comparable import splits_people
@@ -41,11 +42,15 @@ if TYPE_CHECKING:
 
 # The data hash stands for the keys that say which recordings and labels there are.
 _NO_PART_OF_A_RESULT = re.compile(
-    r"baselines|cache_limit_gb|debug|ensemble|experiment|logger(\..*)?|_.*|.*\._partial_"
+    r"baselines|cache_limit_gb|debug|decision\..*|ensemble|experiment|logger(\..*)?|_.*|.*\._partial_"
     r"|optimizer\.fused|protocol\.site|data\.(columns.*|num_workers|unusable|flow_device)"
     r"|trainer(\.(accelerator|devices"
     r"|profiler|log_every_n_steps|enable_progress_bar|enable_model_summary))?"
 )
+_ROOMS = {
+    "_target_": "dementia_lightning.data.CohortDataModule",
+    "extractor_type": "dementia_lightning.features.background.Background",
+}
 _OF_SAMPLES = re.compile(r"data\b(?!\.(visits|balance)$)")
 
 
@@ -72,8 +77,11 @@ def resolve(config: DictConfig, keys: Keys) -> Config:
 
 def job_of(config: Config, command: "Command", *, searched: bool = False) -> Job:
     """The run that a resolved config describes. Runs of one `command` share their data."""
-    study = study_of(config, command)
     model = named(config["model"]["_target_"])
+    if model is Background:
+        kept = (*MANIFEST_KEYS, "covariates", "balance")
+        config = config | {"data": {k: v for k, v in config["data"].items() if k in kept} | _ROOMS}
+    study = study_of(config, command)
     if model is Demographics and not study.has_demographics:
         raise UserError("model=demographics needs an age or a sex column in the manifest.")
     chosen = {
@@ -85,16 +93,23 @@ def job_of(config: Config, command: "Command", *, searched: bool = False) -> Job
         if not (isinstance(value, dict) or key in (*PATHS, *LABELS))
         if not _NO_PART_OF_A_RESULT.fullmatch(key) and value != "lightning.Trainer"
     }
-    if model is Demographics and study.data.balance and splits_people(dict(_settings(values))):
+    is_apart = model in (Demographics, Covariates, Background) and study.data.balance
+    if is_apart and splits_people(dict(_settings(values))):
         # It then sees nothing of the samples, so one run serves every way of making them.
         values = {key: value for key, value in values.items() if not _OF_SAMPLES.match(key)}
+    names, covariates = covariate_names(config["data"].get("covariates")), ""
+    if names and _may_read_covariates(model, config["model"]):
+        values["data.covariates"] = list(names)
+        covariates = fingerprint(study.covariates.drop(columns="diagnosis").to_csv())
     classes = [named(value) for key, value in values.items() if key.endswith("._target_")]
-    classes += [train_run, *[type(study.data.extractor)] * ("data" in values)]
+    reads_samples = "data" in values or model is Background
+    classes += [train_run, *[type(study.data.extractor)] * reads_samples]
     spec = RunSpec(
         settings=tuple(_settings(values)),
         arguments=fingerprint(values),
         code=tuple(sorted((code_of(*classes) | code_named_in(values)).items())),
         study=study,
+        covariates=covariates,
         model_type=model,
         recipe=_recipe(config),
         searched=searched,
@@ -108,11 +123,24 @@ def baselines_of(config: Config, job: Job, command: "Command") -> Iterator[Job]:
     """The baselines that go with a run: the same data and folds, and another model."""
     shared = {key: value for key, value in config.items() if key not in OF_GRADIENTS}
     shared["data"] = {key: value for key, value in config["data"].items() if key != "batch_size"}
-    names = ["demographics"] * job.spec.study.has_demographics + ["metadata"]
-    for name in names if config["baselines"] else ():
+    study = job.spec.study
+    applies = {
+        "demographics": study.has_demographics,
+        "covariates": bool(study.data.recordings[0].covariates),
+        "metadata": True,
+        # It has other samples, so it shares a run's folds only if those are made of people.
+        "background": splits_people(dict(job.spec.settings)) and study.is_of_videos,
+    }
+    for name in (name for name in applies if config["baselines"] and applies[name]):
         own = {"model": keys_in(CONF / "model" / f"{name}.yaml")}
         own["_choices"] = config["_choices"] | {"model": name}
         yield job_of(shared | own, command, searched=job.spec.searched)
+
+
+def _may_read_covariates(model: type, node: Config) -> bool:
+    """Our own models read that view only if it is named. The user's may read any."""
+    is_ours = model.__module__.startswith("dementia_lightning.")
+    return model is Covariates or not is_ours or "covariates" in str(list(node.values()))
 
 
 def study_of(config: Config, command: "Command") -> Study:

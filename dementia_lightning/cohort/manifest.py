@@ -9,6 +9,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from dementia_lightning.cohort import cells
+from dementia_lightning.cohort.covariates import read_covariates
 from dementia_lightning.cohort.labels import (
     Labels,
     check_ids,
@@ -77,7 +78,8 @@ def read_manifest(
     headers, layout, features = headers_of(columns or {}), layout or Layout(), None
     rows = read_rows(path, headers, required, findings, layout)
     if layout.features is not None and "table" not in rows[0].cells:
-        features = own_features(path, rows, layout.features, headers.values(), findings)
+        taken = [*headers.values(), *layout.covariates]
+        features = own_features(path, rows, layout.features, taken, findings)
     if only is not None:
         ids = sorted({row["participant"] for row in rows})
         rows = [row for row in rows if cells.id_key(row["participant"]) == cells.id_key(only)]
@@ -92,6 +94,8 @@ def read_manifest(
         rows = labelled_rows(rows, classes, negative_label not in (None, "", [], ()), findings)
         check_one_label_each(rows, classes, findings)
 
+    covariates = read_covariates(path, rows, layout.covariates, headers, findings)
+    diagnoses = {**classes.negative, **classes.positive}
     listing = cache(_listing)
     uses = Counter(map(_typed_path, rows))
     sites = {folded(site): site for site in sorted((row["site"] for row in rows), reverse=True)}
@@ -118,6 +122,8 @@ def read_manifest(
                 sex=sex,
                 site=sites[folded(row["site"])],
                 visit=row["visit"],
+                diagnosis=diagnoses.get(cells.label_key(row["label"]), ""),
+                covariates=covariates.get(row.number, ()),
             )
         )
     numbers = {findings.where([row.number]): row for row in rows}

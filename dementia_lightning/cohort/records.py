@@ -6,6 +6,8 @@ from typing import Literal
 
 Subject = Literal["left", "right"] | tuple[float, float]
 """Which person to follow, as a player shows the picture. A point is in shares of its size."""
+Covariate = float | str | None
+"""A number, a category, or an empty cell."""
 
 
 @dataclass(frozen=True)
@@ -15,10 +17,12 @@ class Layout:
     Attributes:
         columns: Those that may name a row's file. The first that the sheet has is used.
         features: Names or globs of the manifest's own columns that may stand in for files.
+        covariates: The headers of what is already known of each participant.
     """
 
     columns: tuple[str, ...] = ("recording",)
     features: tuple[str, ...] | None = None
+    covariates: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,8 @@ class Recording:
         sex: `female`, `male`, another word in lower case, or empty.
         site: As typed, or empty.
         visit: As typed, or empty.
+        diagnosis: The sheet's own label, of which a class may have several.
+        covariates: Each one's name and value.
     """
 
     source: Source
@@ -88,6 +94,8 @@ class Recording:
     sex: str = ""
     site: str = ""
     visit: str = ""
+    diagnosis: str = ""
+    covariates: tuple[tuple[str, Covariate], ...] = ()
 
 
 @dataclass(frozen=True)

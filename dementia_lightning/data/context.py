@@ -6,20 +6,49 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from dementia_lightning.cohort.cells import label_key
+from dementia_lightning.errors import UserError
+from dementia_lightning.features.preparation import Prepared
+from dementia_lightning.features.tables import (
+    COVARIATE,
+    covariate_columns,
+    covariates_table,
+    recordings_table,
+    varied_qualities,
+)
 from dementia_lightning.views import View
 
 Categories = Mapping[str, Sequence[str]]
+"""What a cohort fixes of these views: its `sex`es, `site`s and `codec`s, each `quality` of picture
+in which it varies, and each covariate's categories, of which a number has none."""
+
+_QUALITY_UNITS = {
+    "bit_rate": "log(bits/pixel)",
+    "sharpness": "log(grey levels)",
+    "brightness": "log(grey levels)",
+}
 
 
-def categories_of(recordings: pd.DataFrame) -> dict[str, list[str]]:
-    """The sexes and sites in a table of recordings."""
-    return {name: sorted(set(recordings[name]) - {""}) for name in ("sex", "site")}
+def categories_of(prepared: Prepared) -> dict[str, list[str]]:
+    """A cohort's `Categories`."""
+    table = _table(prepared)
+    found = {
+        name: sorted({cell for cell in table[name] if isinstance(cell, str) and cell})
+        for name in ("sex", "site", "codec", *covariate_columns(table))
+    }
+    return found | {"quality": varied_qualities(table)}
 
 
 def context_views(categories: Categories) -> dict[str, View]:
-    """`demographics` and `metadata`. Sites are numbered, as checkpoints keep these names."""
-    sexes = {f"sex_{sex}": "" for sex in categories["sex"]}
-    sites = {f"site_{number}": "" for number in range(len(categories["site"]))}
+    """`demographics`, `metadata` and any `covariates`.
+
+    Sites and other categories are numbered, as checkpoints keep these names.
+    """
+
+    def numbered(name: str) -> dict[str, str]:
+        count = len(categories.get(name, ()))
+        return {f"{name.removeprefix(COVARIATE)}_{number}": "" for number in range(count)}
+
     recording = {
         "width": "log(1 + pixels)",
         "height": "log(1 + pixels)",
@@ -28,29 +57,56 @@ def context_views(categories: Categories) -> dict[str, View]:
         "recordings": "log(count)",
         "missing": "share",
     }
-    return {
-        "demographics": View.vector({"age": "years"} | sexes),
-        "metadata": View.vector(recording | sites),
+    quality = {name: _QUALITY_UNITS[name] for name in categories.get("quality", ())}
+    views = {
+        "demographics": {"age": "years"} | {f"sex_{sex}": "" for sex in categories["sex"]},
+        "metadata": recording | numbered("site") | numbered("codec") | quality,
+        "covariates": {
+            column: ""
+            for name in covariate_columns(categories)
+            for column in numbered(name) or [name.removeprefix(COVARIATE)]
+        },
     }
+    return {name: View.vector(units) for name, units in views.items() if units}
 
 
-def context_arrays(
-    recordings: pd.DataFrame, categories: Categories
-) -> dict[str, NDArray[np.float32]]:
-    """The arrays of `context_views`, with a row per sample and NaN for what is unknown."""
+def context_array(view: str, prepared: Prepared, categories: Categories) -> NDArray[np.float32]:
+    """One of `context_views`, with a row per sample and NaN for what is unknown."""
+    table = _table(prepared)
 
     def one_hot(name: str) -> list[pd.Series]:
-        cells = recordings[name]
-        return [cells.eq(value).astype(float).where(cells != "") for value in categories[name]]
+        # A new manifest may spell a category otherwise, or hold only those that look like numbers.
+        keys = table[name].map(lambda cell: label_key(cell) or cell, na_action="ignore")
+        is_known = table[name].notna() & table[name].ne("")
+        return [
+            keys.eq(label_key(value) or value).astype(float).where(is_known)
+            for value in categories.get(name, ())
+        ]
 
-    # Rounded, so that the last digits of a measured rate or length do not count as a difference.
-    sizes = recordings[["width", "height", "fps", "seconds"]].astype(float).round(1)
-    count = recordings.groupby("participant")["recording"].transform("size")
-    columns = {
-        "demographics": [recordings["age"], *one_hot("sex")],
-        "metadata": [np.log1p(sizes), np.log(count), 1 - recordings["usable"], *one_hot("site")],
-    }
-    return {
-        view: np.repeat(np.column_stack(parts).astype(np.float32), recordings["samples"], axis=0)
-        for view, parts in columns.items()
-    }
+    if view == "demographics":
+        parts = [table["age"], *one_hot("sex")]
+    elif view == "metadata":
+        # Rounded, so that the last digits of a measured rate or length are not a difference.
+        sizes = table[["width", "height", "fps", "seconds"]].astype(float).round(1)
+        count = table.groupby("participant")["recording"].transform("size")
+        quality = table[list(categories.get("quality", ()))].astype(float).clip(lower=1e-3)
+        parts = [np.log1p(sizes), np.log(count), 1 - table["usable"], *one_hot("site")]
+        parts += [*one_hot("codec"), np.log(quality)]
+    else:
+        names = covariate_columns(categories)
+        parts = [part for name in names for part in one_hot(name) or [_numbers(table[name])]]
+    return np.repeat(np.column_stack(parts).astype(np.float32), table["samples"], axis=0)
+
+
+def _table(prepared: Prepared) -> pd.DataFrame:
+    covariates = covariates_table(prepared.recordings)
+    return recordings_table(prepared).join(covariates[covariate_columns(covariates)])
+
+
+def _numbers(cells: pd.Series) -> pd.Series:
+    if text := next((cell for cell in cells if isinstance(cell, str)), None):
+        raise UserError(
+            f'The covariate "{cells.name.removeprefix(COVARIATE)}" is a number in the training '
+            f'cohort, so it cannot be "{text}". Give a number, or leave the cell empty.'
+        )
+    return cells.astype(float)

@@ -1,7 +1,8 @@
 """The base of every DataModule: a manifest and an extractor as folds of batches."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
@@ -14,17 +15,18 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from dementia_lightning.cache import Cache
+from dementia_lightning.cohort.covariates import covariate_names
 from dementia_lightning.cohort.labels import Labels
 from dementia_lightning.cohort.manifest import read_manifest, refuse_duplicates
 from dementia_lightning.cohort.records import Cohort, Recording
 from dementia_lightning.cohort.splits import CrossValidation, Fold
 from dementia_lightning.data.augment import Augment
 from dementia_lightning.data.batches import Column, Columns, EvenBatches, LazyColumns, Rows
-from dementia_lightning.data.context import Categories, categories_of, context_arrays, context_views
+from dementia_lightning.data.context import Categories, categories_of, context_array, context_views
 from dementia_lightning.errors import UserError, require_number
 from dementia_lightning.features.preparation import Prepared, digests, prepare
 from dementia_lightning.features.samples import Extractor
-from dementia_lightning.features.tables import recordings_table, samples_table
+from dementia_lightning.features.tables import samples_table
 from dementia_lightning.naming import class_named
 from dementia_lightning.views import View
 
@@ -44,6 +46,7 @@ class CohortDataModule(LightningDataModule):
         positive_label: The label or labels of class 1.
         negative_label: Those of class 0.
         visits: `all`, `first` or `last`.
+        covariates: The headers of what is already known of each participant.
         extractor_type: The `Extractor` subclass, or its import path. A subclass of this class may
             give it as a class attribute instead.
         batch_size: Samples in a batch, give or take a few so that all batches are of one size.
@@ -65,6 +68,7 @@ class CohortDataModule(LightningDataModule):
         positive_label: Labels = "MCI",
         negative_label: Labels | None = None,
         visits: str = "all",
+        covariates: str | Sequence[str] | None = None,
         extractor_type: str | type[Extractor] | None = None,
         batch_size: int = 32,
         num_workers: int = 0,
@@ -89,7 +93,7 @@ class CohortDataModule(LightningDataModule):
             positive_label=positive_label,
             negative_label=negative_label,
             visits=visits,
-            layout=self.extractor.layout,
+            layout=replace(self.extractor.layout, covariates=covariate_names(covariates)),
         )
         self.cohort: Cohort = self.read(manifest, root=root)
         self.external: Cohort | None = None
@@ -142,7 +146,7 @@ class CohortDataModule(LightningDataModule):
 
     @cached_property
     def categories(self) -> dict[str, list[str]]:
-        return categories_of(recordings_table(self.prepared))
+        return categories_of(self.prepared)
 
     @cached_property
     def columns(self) -> dict[str, Rows]:
@@ -151,7 +155,7 @@ class CohortDataModule(LightningDataModule):
 
     @cached_property
     def views(self) -> dict[str, View]:
-        """What a model is built from: the extractor's views, `demographics` and `metadata`."""
+        """What a model is built from: the extractor's views, and those that the baselines read."""
         return self.with_extras.views | context_views(self.categories)
 
     def select(self, fold: Fold, columns: Mapping[str, Column]) -> Self:
@@ -247,12 +251,14 @@ def _as_it_is(batch: Any) -> Any:
 def view_columns(
     prepared: Prepared, categories: Categories, names: Iterable[str], cache: Cache
 ) -> dict[str, Rows]:
-    """The rows of the named views, which may include `demographics` and `metadata`."""
-    context = context_arrays(recordings_table(prepared), categories)
-    return {
-        name: Rows([context[name]] if name in context else partial(prepared.arrays, name, cache))
-        for name in names
-    }
+    """The rows of the named views, which may include those that the baselines read."""
+
+    def arrays(name: str) -> list[Any]:
+        if name in context_views(categories):
+            return [context_array(name, prepared, categories)]
+        return prepared.arrays(name, cache)
+
+    return {name: Rows(partial(arrays, name)) for name in names}
 
 
 def balanced_weights(rows: pd.DataFrame) -> pd.Series:

@@ -1,9 +1,9 @@
 """AUROC over the pairs that share a test fold, and its interval over participants."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from math import sqrt
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,8 @@ from dementia_lightning.evaluation.intervals import Estimate, Z
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
+
+_TRUTHS = np.linspace(0, 1, 2001)
 
 
 @dataclass(frozen=True)
@@ -43,18 +45,44 @@ class Scores:
         return cls(labels.to_numpy(bool), person, *columns)
 
     @cached_property
-    def repeats(self) -> list[list[Integers]]:
+    def order(self) -> Integers:
+        """The rows by repeat, fold and rising score."""
+        return np.lexsort((self.score, self.fold, self.repeat))
+
+    @cached_property
+    def _spans(self) -> tuple[Integers, ...]:
+        """Places in `order`: its fold's start, its ties' start and stop, its fold's stop."""
+        repeat, fold, score = (key[self.order] for key in (self.repeat, self.fold, self.score))
+        new_fold = np.append(True, (np.diff(repeat) != 0) | (np.diff(fold) != 0))
+        start, stop = _runs(new_fold)
+        spans = np.empty((4, len(score)), np.intp)
+        spans[:, self.order] = start, *_runs(new_fold | np.append(True, np.diff(score) != 0)), stop
+        return tuple(spans)
+
+    def folds(self) -> list[Integers]:
         """The rows of each fold of each repeat, by rising score."""
-        order = np.lexsort((self.score, self.fold, self.repeat))
-        return [_split(rows, self.fold) for rows in _split(order, self.repeat)]
+        return np.split(self.order, np.unique(self._spans[0])[1:])
 
-    def folds(self) -> Iterator[Integers]:
-        for folds in self.repeats:
-            yield from folds
+    def outscored(self, among: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+        """For each row, how many fold-mates `among` these it outscores, and how many there are.
+
+        A tie counts half.
+        """
+        below = np.append(0.0, np.cumsum(among[self.order]))
+        start, first, last, stop = (below[places] for places in self._spans)
+        return (first + last) / 2 - start, stop - start
+
+    @cached_property
+    def standing(self) -> Floats:
+        """`(people,)`: the fold-mates outscored less half of them all, summed over the repeats."""
+        beaten, size = self.outscored(np.ones(len(self.score), bool))
+        return np.bincount(self.person, beaten - size / 2, len(self.labels)).astype(float)
 
 
-def _split(rows: Integers, key: Integers) -> list[Integers]:
-    return np.split(rows, np.flatnonzero(np.diff(key[rows])) + 1)
+def _runs(is_first: NDArray[np.bool_]) -> tuple[Integers, Integers]:
+    """For each place, where its run of places starts and stops."""
+    edges, run = np.append(np.flatnonzero(is_first), len(is_first)), np.cumsum(is_first)
+    return edges[run - 1], edges[run]
 
 
 @dataclass(frozen=True)
@@ -67,6 +95,7 @@ class Auroc:
         cases: The number of positive participants tested.
         controls: Likewise, negative.
         pairs: How many different pairs of them met in a fold.
+        repeats: How many splits it averages.
         crossed: Whether the people of one test fold trained the models of the others.
     """
 
@@ -75,81 +104,92 @@ class Auroc:
     cases: float
     controls: float
     pairs: float
+    repeats: int
     crossed: bool
 
-    def dependence(self, truth: float | Floats) -> Floats:
-        """The factor by which cross-validation inflates a variance, at a true AUROC.
+    def dependence(self, truth: float) -> float:
+        """The factor by which cross-validation inflates the variance of a difference.
 
         A model that fits mostly noise scores two people well or badly together, as each trains
         the other's fold. That fades as the signal takes over. The size is from simulation.
         """
-        return np.asarray(1 + self.crossed * (0.5 - np.abs(truth - 0.5)))
+        if not self.crossed:
+            return 1
+        return (2.2 - 2.75 * min(abs(truth - 0.5), 0.4)) * (1.2 - 0.45 / sqrt(self.repeats))
 
-    def variance(self, influence: Floats) -> float:
-        """DeLong's variance of any statistic of these people, from its influences."""
+    @property
+    def small_sample(self) -> float:
+        """The factor that makes a sum of squared influences DeLong's unbiased variance."""
         fewest = max(min(self.cases, self.controls), 2)
-        return float(influence @ influence) * fewest / (fewest - 1)
+        return fewest / (fewest - 1)
 
-    def estimate(self, centre: float | None = None) -> Estimate:
-        """A score interval, like Wilson's, on the larger of two variances.
+    def estimate(self, corrected: float | None = None) -> Estimate:
+        """A score interval, like Wilson's, on the mean of two variances.
 
         DeLong's follows the scores' real spread, but vanishes when they separate perfectly or are
         all equal. Hanley and McNeil's depends only on the number of people.
 
         Args:
-            centre: Another value to put the interval around, such as a corrected one.
+            corrected: The value to expect of a run that was picked for this one. Being picked also
+                flatters its spread, so the lower limit then leaves DeLong's variance out.
         """
-        value = self.value if centre is None else centre
-        truth = np.linspace(0, 1, 2001)
-        variance = self._expected_variance(truth)
+        ratio = 1.0
         if 0 < self.value < 1:
-            scale = truth * (1 - truth) / (self.value * (1 - self.value))
-            variance = np.maximum(variance, scale * self.variance(self.influence))
-        variance *= self.dependence(truth)
-        plausible = np.append(truth[(value - truth) ** 2 <= Z**2 * variance], value)
-        return Estimate(value, float(plausible.min()), float(plausible.max()))
+            delong = float(self.influence @ self.influence) * self.small_sample
+            ratio = delong / self.expected_variance(self.value)
+        scale = (1 + ratio) / 2 if self.crossed else max(1, ratio)
+        if corrected is None:
+            return Estimate(self.value, *self._limits(self.value, scale))
+        low, high = self._limits(corrected, 1), self._limits((corrected + self.value) / 2, scale)
+        return Estimate(corrected, low[0], high[1])
 
-    def _expected_variance(self, truth: Floats) -> Floats:
+    def _limits(self, centre: float, scale: float) -> tuple[float, float]:
+        variance = scale * self.expected_variance(_TRUTHS)
+        if self.crossed:
+            variance *= 1.5 * np.where(centre > _TRUTHS, np.minimum(1.5 - _TRUTHS, 1), 1)
+        plausible = np.append(_TRUTHS[(centre - _TRUTHS) ** 2 <= Z**2 * variance], centre)
+        return float(plausible.min()), float(plausible.max())
+
+    def expected_variance(self, truth: Any) -> Any:
         """Hanley and McNeil's variance, made symmetric, for the pairs that were counted."""
         shared = (1 - truth) / (2 - truth) + truth / (1 + truth)
         per_person = (1 / self.cases + 1 / self.controls) / 2 - 1 / self.pairs
         return truth * (1 - truth) * (1 / self.pairs + per_person * shared)
 
 
-def _beaten(ordered: Floats, scores: Floats) -> Floats:
-    """How many of `ordered` lie below each score, a tie counting half."""
-    return (ordered.searchsorted(scores, "left") + ordered.searchsorted(scores, "right")) / 2
-
-
 def auroc(scores: Scores) -> Auroc | None:
     """The mean AUROC of the repeats, or `None` if no fold holds both classes."""
     people, is_case = len(scores.labels), scores.labels[scores.person]
-    values, influences, counts = [], [], []
-    for folds in scores.repeats:
-        wins, pairs, met = np.zeros(people), np.zeros(people), 0
-        for rows in folds:
-            cases, controls = rows[is_case[rows]], rows[~is_case[rows]]
-            high, low = scores.score[cases], scores.score[controls]
-            np.add.at(wins, scores.person[cases], _beaten(low, high))
-            np.add.at(wins, scores.person[controls], len(cases) - _beaten(high, low))
-            np.add.at(pairs, scores.person[rows], np.where(is_case[rows], len(low), len(high)))
-            met += len(set(scores.person[cases])) * len(set(scores.person[controls]))
-        if met:
-            values.append(wins.sum() / pairs.sum())
-            influences.append((wins - values[-1] * pairs) / (pairs.sum() / 2))
-            tested = scores.labels[pairs > 0]
-            counts.append((tested.sum(), (~tested).sum(), met))
-    if not values:
+    (lower, controls), (lower_cases, cases) = map(scores.outscored, (~is_case, is_case))
+    repeat = np.unique(scores.repeat, return_inverse=True)[1]
+    repeats, cell = repeat.max(initial=0) + 1, repeat * people + scores.person
+
+    def by_person(values: Floats | None) -> Floats:
+        return np.bincount(cell, values, repeats * people).reshape(repeats, people).astype(float)
+
+    wins = by_person(np.where(is_case, lower, cases - lower_cases))
+    pairs = by_person(np.where(is_case, controls, cases))
+    if not (defined := pairs.any(axis=1)).any():
         return None
-    positive, negative, per_repeat = map(float, np.mean(counts, axis=0))
-    never_met = (1 - per_repeat / (positive * negative)) ** len(values)
+    wins, pairs = wins[defined], pairs[defined]
+    total = pairs.sum(axis=1, keepdims=True)
+    values = wins.sum(axis=1, keepdims=True) / total
+
+    # A person counts once in a fold, however many rows they have there.
+    place = repeat * (scores.fold.max() + 1) + scores.fold
+    place, person = np.divmod(np.unique(place * people + scores.person), people)
+    met = np.bincount(place, scores.labels[person]) @ np.bincount(place, ~scores.labels[person])
+    tested = (pairs > 0).mean(axis=0)
+    positive, negative = float(tested @ scores.labels), float(tested @ ~scores.labels)
+    never_met = (1 - met / len(values) / (positive * negative)) ** len(values)
     return Auroc(
-        value=float(np.mean(values)),
-        influence=np.mean(influences, axis=0),
+        value=float(values.mean()),
+        influence=((wins - values * pairs) / (total / 2)).mean(axis=0),
         cases=positive,
         controls=negative,
-        pairs=positive * negative * (1 - never_met),
-        crossed=len(scores.repeats[0]) > 1,
+        pairs=float(positive * negative * (1 - never_met)),
+        repeats=len(values),
+        crossed=bool(len(np.unique(place)) > repeats),
     )
 
 

@@ -1,33 +1,59 @@
 """Which configuration is best, which keys mattered, and whether to believe it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from dementia_lightning.evaluation.differences import (
-    Candidate,
-    Contrast,
-    difference,
-    effects,
-    seed_noise,
+import pandas as pd
+
+from dementia_lightning.evaluation.adding import (
+    Adjusted,
+    beyond_known,
+    beyond_recording,
+    mean_scores,
 )
-from dementia_lightning.evaluation.intervals import Estimate
-from dementia_lightning.evaluation.selection import chance_p, corrected_auroc
+from dementia_lightning.evaluation.candidates import Candidate, by_auroc
+from dementia_lightning.evaluation.chance import signal_p
+from dementia_lightning.evaluation.confounds import Trait, examined
+from dementia_lightning.evaluation.differences import Paired
+from dementia_lightning.evaluation.effects import Effect, effects
+from dementia_lightning.evaluation.intervals import LEVEL, Estimate
+from dementia_lightning.evaluation.selection import corrected_auroc
 
-CHANCE_LEVEL = 0.01
-"""Shuffling stored scores' labels understates how cross-validation varies, so 0.05 is too lax."""
+
+@dataclass(frozen=True)
+class Context:
+    """What may explain scores apart from the condition. Rows are in the order of their `labels`.
+
+    Attributes:
+        known: Age, sex and the covariates.
+        recordings: The traits of the recordings, under a label for each set that the models read.
+        recording_baselines: The names of the baselines that see only how those were made.
+    """
+
+    known: pd.DataFrame = field(default_factory=pd.DataFrame)
+    recordings: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    recording_baselines: Collection[str] = ()
 
 
 @dataclass(frozen=True)
 class Best:
-    """The configuration with the highest participant AUROC.
+    """The configuration with the highest participant AUROC, and the claims on its sweep.
+
+    A claim is `None` if these runs cannot show it, as under an optimistic protocol.
 
     Attributes:
         run: Its run's name; of the lowest seed, if it has several.
         rivals: How many configurations it was picked from.
         auroc: As observed, which picking it has inflated.
         corrected: What to expect of it on new people.
-        p_chance: How often shuffled labels give as good a best.
-        beats_chance: `None` under an optimistic protocol, which cannot show it.
+        p_chance: Of the rivals' scores saying nothing of the label.
+        beats_chance: Whether they say something. It is `None` if `confounded`.
+        adds: Whether they say more than age, sex and the covariates. It is `None` if there are
+            none, and in place of `True` if `confounded`.
+        adds_to_recording: Whether they say more than how the recordings were made.
+        confounded: Whether they follow the label, but that can explain it.
+        known: The test behind `adds`.
+        recording: The test behind `adds_to_recording`.
     """
 
     run: str
@@ -36,6 +62,11 @@ class Best:
     corrected: Estimate
     p_chance: float
     beats_chance: bool | None
+    adds: bool | None
+    adds_to_recording: bool | None
+    confounded: bool
+    known: Adjusted | None
+    recording: Adjusted | None
 
 
 @dataclass(frozen=True)
@@ -47,7 +78,8 @@ class BaselineResult:
         auroc: Its participant AUROC.
         lead: The best run's corrected AUROC less that.
         beats_chance: Whether it tells the classes apart by itself.
-        beaten: Whether the lead's interval is above 0. Both are `None` if optimistic.
+        beaten: Whether the lead's interval is above 0. Both are `None` if optimistic, and this one
+            is `None` in place of `True` if the result is confounded.
     """
 
     run: str
@@ -64,50 +96,88 @@ class Comparison:
     Attributes:
         best: The best configuration.
         indistinguishable: The other runs that may be the truly best one.
-        effects: Each swept key's contrasts.
+        keys: The verdict on each swept key.
         baselines: How each baseline compares.
+        of_people: The tests of age, sex and the covariates.
+        of_recordings: Those of the recordings' traits, by the labels of `Context.recordings`.
     """
 
     best: Best
     indistinguishable: list[str]
-    effects: dict[str, list[Contrast]]
+    keys: dict[str, Effect]
     baselines: list[BaselineResult]
+    of_people: list[Trait]
+    of_recordings: dict[str, list[Trait]]
 
-
-def _best(rivals: Sequence[Candidate], optimistic: bool) -> Best:
-    """The first of `rivals`, judged as their best."""
-    winner, scores = rivals[0], [rival.seeds for rival in rivals]
-    observed = corrected = winner.estimate()
-    if len(rivals) > 1:
-        corrected = winner.estimate(min(corrected_auroc(scores), observed.value))
-    p = chance_p(scores)
-    real = None if optimistic else p < CHANCE_LEVEL and corrected.low > 0.5
-    return Best(winner.name, len(rivals), observed, corrected, p, real)
-
-
-def by_auroc(candidates: Sequence[Candidate]) -> list[Candidate]:
-    """Highest first. Ties keep their order."""
-    return sorted(candidates, key=lambda candidate: -round(candidate.area.value, 9))
+    @property
+    def traits(self) -> list[Trait]:
+        """All of those tests."""
+        return [
+            trait for traits in (self.of_people, *self.of_recordings.values()) for trait in traits
+        ]
 
 
 def compare(
-    models: Sequence[Candidate], baselines: Sequence[Candidate] = (), *, optimistic: bool = False
+    models: Sequence[Candidate],
+    baselines: Sequence[Candidate] = (),
+    context: Context | None = None,
+    *,
+    optimistic: bool = False,
 ) -> Comparison:
     """Compare one or more configurations with each other, with chance and with the baselines."""
-    winner, *others = ranked = by_auroc(models)
-    best, seeds = _best(ranked, optimistic), seed_noise(models)
+    context, (winner, *others) = context or Context(), by_auroc(models)
+    observed = corrected = winner.estimate()
+    if others:
+        expected = corrected_auroc([model.seeds for model in models])
+        corrected = winner.estimate(min(expected, observed.value))
+
+    def traits(table: pd.DataFrame) -> list[Trait]:
+        return examined(table, pd.Series(winner.seeds[0].labels, table.index), models)
+
+    of_people = traits(context.known) if len(context.known) else []
+    of_recordings = {label: traits(table) for label, table in context.recordings.items()}
+    has_signal = {baseline.name: signal_p([baseline]) <= LEVEL for baseline in baselines}
+    suspects = {
+        f"{trait.name} {label}".strip(): context.recordings[label][trait.name]
+        for label, found in of_recordings.items()
+        for trait in found
+        if trait.is_confound
+    } | {
+        baseline.name: mean_scores(baseline)
+        for baseline in baselines
+        if baseline.name in context.recording_baselines and has_signal[baseline.name]
+    }
+    p_chance, known = signal_p(models), beyond_known(models, context.known)
+    recording = beyond_recording(models, suspects) if suspects or _is_described(context) else None
+    confounded = bool(recording and p_chance <= LEVEL < recording.p)
+
+    def claim(holds: bool) -> bool | None:
+        return None if optimistic or (holds and confounded) else holds
+
+    def adds(test: Adjusted | None) -> bool | None:
+        return claim(max(test.p, p_chance) <= LEVEL) if test else None
 
     def against(baseline: Candidate) -> BaselineResult:
-        optimism = best.auroc.value - best.corrected.value
-        lead = difference([(winner, baseline)], seeds, 0.025, -optimism)
-        alone = _best([baseline], optimistic)
-        beaten = None if optimistic else lead.low > 0
-        return BaselineResult(baseline.name, alone.auroc, lead, alone.beats_chance, beaten)
+        pair = Paired([winner, baseline])
+        lead = pair.interval(pair.between(winner, baseline), corrected.value - observed.value)
+        own = None if optimistic else has_signal[baseline.name]
+        beaten = claim(lead.low > 0 and p_chance <= LEVEL)
+        return BaselineResult(baseline.name, baseline.estimate(), lead, own, beaten)
 
-    # The truly best run is wrongly dropped only if one of the others seems to beat it (Gupta).
-    tail = 0.05 / max(len(others), 1)
-    tied = [other.name for other in others if difference([(winner, other)], seeds, tail).low <= 0]
-    found = effects(models)
-    if optimistic:
-        found = {k: [replace(c, real=c.real and None) for c in cs] for k, cs in found.items()}
-    return Comparison(best, tied, found, [against(baseline) for baseline in baselines])
+    claims = claim(p_chance <= LEVEL), adds(known), adds(recording), confounded
+    return Comparison(
+        Best(winner.name, len(models), observed, corrected, p_chance, *claims, known, recording),
+        [run.name for run in Paired([winner, *others]).in_contention(corrected)],
+        effects(models, optimistic=optimistic),
+        [against(baseline) for baseline in baselines],
+        of_people,
+        of_recordings,
+    )
+
+
+def _is_described(context: Context) -> bool:
+    """Whether anything is known of how the recordings were made. A bare table says nothing."""
+    tables = context.recordings.values()
+    return any(
+        t.filter(["site", "resolution", "frame rate"]).notna().any(axis=None) for t in tables
+    )

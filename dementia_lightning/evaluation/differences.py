@@ -1,149 +1,82 @@
 """Differences in AUROC between configurations, paired on participants."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from functools import cached_property
-from itertools import combinations
-from math import sqrt
-from typing import Any
+from math import ceil
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import fdtrc, stdtrit
 
-from dementia_lightning.evaluation.auroc import Auroc, Scores, auroc
-from dementia_lightning.evaluation.intervals import Estimate, average
+from dementia_lightning.evaluation.auroc import Floats
+from dementia_lightning.evaluation.candidates import Candidate
+from dementia_lightning.evaluation.intervals import Estimate
+
+_DRAWS = 500
+_TAIL = 0.03
+"""For each of two tests that mostly agree, so that together they err about 5% of the time."""
 
 
-@dataclass(frozen=True)
-class Candidate:
-    """A configuration with a defined AUROC.
+class Paired:
+    """Runs on the same people and folds. A contrast gives each a weight, and those sum to 0."""
 
-    Attributes:
-        name: Its run's name.
-        keys: Its values of the swept keys. One that it does not read is absent.
-        seeds: Its participant scores under each seed.
-    """
+    def __init__(self, runs: Sequence[Candidate]) -> None:
+        self.runs, self.area = runs, runs[0].area
+        self.values = np.array([run.area.value for run in runs])
+        self.influences = np.array([run.area.influence for run in runs])
+        self.freedom = max(self.area.cases + self.area.controls - 2, 1)
 
-    name: str
-    keys: Mapping[str, Any]
-    seeds: Sequence[Scores]
+    def between(self, better: Candidate, worse: Candidate) -> Floats:
+        """The contrast of two runs."""
+        return np.array([(run is better) - (run is worse) for run in self.runs], float)
+
+    def interval(self, contrast: Floats, shift: float = 0) -> Estimate:
+        """A contrast's value plus `shift`, with its 95% interval."""
+        value = float(contrast @ self.values) + shift
+        variance = self._covariance(contrast[None], np.ones((1, 1))).item()
+        half = float(stdtrit(self.freedom, 0.975) * np.sqrt(variance))
+        return Estimate(value, max(value - half, -1), min(value + half, 1))
+
+    def p_value(self, levels: Floats) -> float:
+        """Box's F test that all `levels` are 0. Each contrasts a key's value with the mean."""
+        covariance = self._covariance(levels, levels @ np.linalg.pinv(levels, 1e-9) / 2)
+        total = np.trace(covariance)
+        statistic = np.sum((levels @ self.values) ** 2) / total
+        return float(fdtrc(total**2 / np.sum(covariance**2), self.freedom, statistic))
+
+    def in_contention(self, best: Estimate) -> list[Candidate]:
+        """The others that may be truly better than the first run, whose AUROC is `best`.
+
+        A run is out if it lies under that interval. It is also out if the first beats it, and it is
+        too far behind the top third or behind the very top for that to be the luck of the leaders.
+        """
+        factor = self.area.dependence(float(self.values.mean())) * self.area.small_sample
+        noise = np.random.default_rng(0).normal(size=(self.influences.shape[1], _DRAWS))
+        draws, is_behind = self.influences @ noise * np.sqrt(factor), np.zeros(len(self.runs), bool)
+        for leaders in (1, ceil(len(self.runs) / 3)):
+            gaps, by_chance = (
+                np.sort(x, axis=0)[-leaders:].mean(0) - x for x in (self.values, draws)
+            )
+            is_behind |= gaps > np.quantile(by_chance, 1 - _TAIL, axis=1)
+        first, *others = self.runs
+        return [
+            run
+            for run, behind in zip(others, is_behind[1:], strict=True)
+            if run.area.value >= best.low
+            if not (behind and self.interval(self.between(first, run)).low > 0)
+        ]
+
+    def _covariance(self, contrasts: Floats, floor: Floats) -> Floats:
+        """Of `(k, runs)` contrasts. `floor` is theirs if runs could disagree on just one pair."""
+        influences, weights = contrasts @ self.influences, np.abs(contrasts).sum(axis=0)
+        delong = influences @ influences.T * self.area.small_sample + floor / self.area.pairs**2
+        factor = self.area.dependence(float(np.average(self.values, weights=weights)))
+        # Influences hold training noise already, unless whole seeds went well or badly.
+        seeds = np.sum(contrasts**2 * self._seed_variances)
+        return np.asarray(delong * max(factor, seeds / np.trace(delong)))
 
     @cached_property
-    def areas(self) -> list[Auroc]:
-        return [area for area in map(auroc, self.seeds) if area]
-
-    @cached_property
-    def area(self) -> Auroc:
-        """The mean over seeds: what a typical training scores, which an ensemble would beat."""
-        return replace(
-            self.areas[0],
-            value=float(np.mean([area.value for area in self.areas])),
-            influence=np.mean([area.influence for area in self.areas], axis=0),
-        )
-
-    def estimate(self, centre: float | None = None) -> Estimate:
-        """Its AUROC's interval, or the same interval around another value."""
-        found = average(area.estimate(centre) for area in self.areas)
-        assert found
-        return found
-
-
-Pair = tuple[Candidate, Candidate]
-
-
-@dataclass(frozen=True)
-class Noise:
-    """A variance and its degrees of freedom, which are 0 if it could not be estimated."""
-
-    variance: float = 0
-    freedom: float = 0
-
-
-def seed_noise(candidates: Sequence[Candidate]) -> Noise:
-    """The variance of AUROC between seeds of one configuration, pooled."""
-    squares = sum((a.value - c.area.value) ** 2 for c in candidates for a in c.areas)
-    freedom = sum(len(c.areas) - 1 for c in candidates)
-    return Noise(squares / freedom, freedom) if freedom else Noise()
-
-
-def training_noise(pairs: Sequence[Pair], seeds: Noise) -> Noise:
-    """What training anew would add to a mean difference: from seeds, or else the pairs' spread."""
-    if seeds.freedom:
-        weights: dict[str, float] = defaultdict(float)
-        for member in (member for pair in pairs for member in pair):
-            weights[member.name] += 1 / len(pairs) / sqrt(len(member.areas))
-        return Noise(seeds.variance * sum(w**2 for w in weights.values()), seeds.freedom)
-    if len(pairs) == 1:
-        return Noise()
-    gaps = [a.area.value - b.area.value for a, b in pairs]
-    return Noise(float(np.var(gaps, ddof=1)) / len(pairs), len(pairs) - 1)
-
-
-def difference(pairs: Sequence[Pair], seeds: Noise, tail: float, shift: float = 0) -> Estimate:
-    """The mean AUROC of the first of each pair less the second's, plus `shift`.
-
-    `tail` is the chance of error that each end of the interval is allowed.
-    """
-    area = pairs[0][0].area
-    value = float(np.mean([a.area.value - b.area.value for a, b in pairs])) + shift
-    influence = np.mean([a.area.influence - b.area.influence for a, b in pairs], axis=0)
-    dependence = np.mean([max(c.area.dependence(c.area.value) for c in pair) for pair in pairs])
-    # The floor is one person per class on whom the two disagree: a handful can agree by luck.
-    floor = (0.5 / area.cases) ** 2 + (0.5 / area.controls) ** 2
-    people = Noise(
-        max(float(dependence) * area.variance(influence), floor),
-        max(area.cases + area.controls - 2, 1),
-    )
-    parts = [part for part in (people, training_noise(pairs, seeds)) if part.freedom]
-    variance = sum(part.variance for part in parts)
-    freedom = variance**2 / sum(part.variance**2 / part.freedom for part in parts)  # Satterthwaite
-    half = float(stdtrit(freedom, 1 - tail)) * sqrt(variance)
-    return Estimate(value, max(value - half, -1), min(value + half, 1))
-
-
-@dataclass(frozen=True)
-class Contrast:
-    """Two values of a key, compared between configurations that are otherwise the same.
-
-    Attributes:
-        better: The value with the higher mean AUROC.
-        worse: The other.
-        difference: In AUROC. The intervals of all of a sweep's contrasts hold together at 95%.
-        pairs: How many pairs of configurations it averages.
-        real: Whether the interval excludes 0. `None` if it does, but cannot be trusted to: one
-            pair under one seed says nothing of training noise.
-    """
-
-    better: Any
-    worse: Any
-    difference: Estimate
-    pairs: int
-    real: bool | None
-
-
-def _matched(candidates: Sequence[Candidate]) -> dict[tuple[str, Any, Any], list[Pair]]:
-    """The pairs that differ in just one of the keys that both read, by that key and its values."""
-    found = defaultdict(list)
-    for a, b in combinations(candidates, 2):
-        differing = [key for key in a.keys if a.keys[key] != b.keys.get(key, a.keys[key])]
-        if len(differing) == 1:
-            key = differing[0]
-            first, second = (a, b) if str(a.keys[key]) < str(b.keys[key]) else (b, a)
-            found[key, first.keys[key], second.keys[key]].append((first, second))
-    return found
-
-
-def effects(candidates: Sequence[Candidate]) -> dict[str, list[Contrast]]:
-    """Every contrast of each swept key, largest first, with Bonferroni's correction over all."""
-    matched, seeds = _matched(candidates), seed_noise(candidates)
-    found: dict[str, list[Contrast]] = defaultdict(list)
-    for (key, better, worse), pairs in matched.items():
-        if sum(a.area.value - b.area.value for a, b in pairs) < 0:
-            better, worse, pairs = worse, better, [(b, a) for a, b in pairs]
-        gap = difference(pairs, seeds, 0.025 / len(matched))
-        untested = gap.low > 0 and not training_noise(pairs, seeds).freedom
-        found[key].append(
-            Contrast(better, worse, gap, len(pairs), None if untested else gap.low > 0)
-        )
-    return {key: sorted(found[key], key=lambda c: -c.difference.value) for key in sorted(found)}
+    def _seed_variances(self) -> Floats:
+        """What training anew would add to each run's mean, pooled over the runs."""
+        squares = sum((a.value - run.area.value) ** 2 for run in self.runs for a in run.areas)
+        seeds = np.array([len(run.areas) for run in self.runs])
+        return np.asarray(squares / max((seeds - 1).sum(), 1) / seeds)

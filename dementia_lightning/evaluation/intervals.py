@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from math import sqrt
 from statistics import NormalDist, fmean
 
-Z = NormalDist().inv_cdf(0.975)
+LEVEL = 0.05
+"""How often a test may make a false claim."""
+Z = NormalDist().inv_cdf(1 - LEVEL / 2)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from dementia_lightning.evaluation.auroc import Floats, Scores, weighted_pairs
 
 RESAMPLES = 1000
-PERMUTATIONS = 1999
 
 Replicates = Sequence[Scores]
 """One configuration's participant scores under each of its seeds."""
@@ -27,10 +26,6 @@ def _pairs(
     return counts[:, 0], counts[:, 1]
 
 
-def _areas(wins: Floats, pairs: Floats) -> Floats:
-    return np.divide(wins, pairs, out=np.full_like(wins, 0.5), where=pairs > 0)
-
-
 def corrected_auroc(rivals: Sequence[Replicates]) -> float:
     """Bootstrap bias correction (Tsamardinos et al. 2018).
 
@@ -42,16 +37,7 @@ def corrected_auroc(rivals: Sequence[Replicates]) -> float:
     drawn = np.random.default_rng(0).poisson(size=(len(is_case), RESAMPLES))
     weights = np.hstack([drawn, drawn == 0]).astype(np.float32, order="C")
     wins, pairs = _pairs(rivals, weights * is_case, weights * ~is_case)
-    inside = _areas(wins, pairs)[:, :RESAMPLES]
+    inside = np.divide(wins, pairs, out=np.full_like(wins, 0.5), where=pairs > 0)[:, :RESAMPLES]
     picked = inside >= inside.max(axis=0) - 1e-9
     share = picked / picked.sum(axis=0)
     return float((share * wins[:, RESAMPLES:]).sum() / (share * pairs[:, RESAMPLES:]).sum())
-
-
-def chance_p(rivals: Sequence[Replicates]) -> float:
-    """How often the best of these rivals does as well when participants' labels are shuffled."""
-    labels = rivals[0][0].labels
-    shuffled = np.random.default_rng(0).permuted(np.tile(labels, (PERMUTATIONS, 1)), axis=1)
-    as_case = np.vstack([labels, shuffled]).T.astype(np.float32, order="C")
-    best = _areas(*_pairs(rivals, as_case, 1 - as_case)).max(axis=0)
-    return float(np.mean(best >= best[0] - 1e-9))

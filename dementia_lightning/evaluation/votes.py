@@ -32,13 +32,16 @@ def mean_score(scores: NDArray[Any], decision: Decision, axis: int | None = None
     return _unscaled(np.nanmean(_scaled(scores, decision), axis=axis), decision)
 
 
-def decide(scores: NDArray[Any], decision: Decision) -> bool:
+def decide(scores: NDArray[Any], decision: Decision, threshold: float | None = None) -> bool:
     """Whether a recording is positive, from its samples' probabilities.
 
     `vote` needs a strict majority of samples over 0.5 (Lee et al., eq. 1), and the others a
-    `mean_score` over 0.5 (Liang et al.). A tie is negative.
+    `mean_score` over 0.5 (Liang et al.). A tie is negative. With a `threshold`, the `mean_score`
+    has to reach that instead.
     """
     scores = np.asarray(scores, np.float64)
+    if threshold is not None:
+        return bool(mean_score(scores, decision) >= threshold)
     return bool(mean_score(scores > 0.5 if decision == "vote" else scores, decision) > _HALF)
 
 

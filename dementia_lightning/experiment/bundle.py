@@ -6,20 +6,28 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from dementia_lightning.errors import UserError
+from dementia_lightning.evaluation.thresholds import Target
 from dementia_lightning.experiment.preprocessing import extractor_of
 from dementia_lightning.experiment.provenance import FILE, Provenance, check_code, verdict_of
+from dementia_lightning.features.tables import covariate_columns
 from dementia_lightning.files import checksum, replacing, write_json, write_text
 from dementia_lightning.models.backbone import weights_file
 from dementia_lightning.models.classifier import Classifier, load_model
 from dementia_lightning.reporting.choice import find_run
+from dementia_lightning.reporting.grouping import CARD, is_bundle
 from dementia_lightning.reporting.model_card import model_card
-from dementia_lightning.reporting.results import CARD, is_bundle
 from dementia_lightning.reporting.verdict import Verdict
 from dementia_lightning.reporting.wording import paragraph
 from dementia_lightning.runs.folder import Run
 
 
-def export(path: str | Path, folder: Path, *, allow_changed_code: bool = False) -> str:
+def export(
+    path: str | Path,
+    folder: Path,
+    *,
+    allow_changed_code: bool = False,
+    target: Target | None = None,
+) -> str:
     """Write the bundle of a run or of a sweep's best model, and return what to tell the user.
 
     Its `run.json` comes last, so half a bundle never opens.
@@ -35,7 +43,7 @@ def export(path: str | Path, folder: Path, *, allow_changed_code: bool = False) 
         reads[each.name] = model.reads
         tags |= {stream.tag for stream in model.all_streams()}
         files += extractor_of(each.info.preprocessing).model_files()
-    verdict = verdict_of(run)
+    verdict = verdict_of(run, target)
     remarks = [verdict.text, *dict.fromkeys(changed)]
     card = model_card(run, remarks)
     is_this_bundle = (folder / CARD).is_file() and (folder / CARD).read_text("utf-8") == card
@@ -47,7 +55,9 @@ def export(path: str | Path, folder: Path, *, allow_changed_code: bool = False) 
     (folder / "models").mkdir(exist_ok=True)
     copy_models(tags, set(files), folder / "models")
     for member in run.members():
-        _write(member, verdict_of(member), reads[member.name], folder / "members" / member.name)
+        _write(
+            member, verdict_of(member, target), reads[member.name], folder / "members" / member.name
+        )
     _write(run, verdict, reads.get(run.name, ()), folder)
     exported = f"Exported {run.name}. Read its card before you share it: {folder / CARD}"
     return "\n".join([*map(paragraph, remarks), exported])
@@ -60,15 +70,18 @@ def _write(run: Run, verdict: Verdict, reads: Collection[str], folder: Path) -> 
         _copy(checkpoint, folder / checkpoint.relative_to(run.path))
     provenance = {} if run.info.members else Provenance.of(run).plain()
     preprocessing.pop("parts", None)
-    if preprocessing and "metadata" not in reads:
-        # Sites' names are needed only by that view.
-        preprocessing["categories"] = {**preprocessing["categories"], "site": []}
+    if preprocessing:
+        # The names of sites and of covariates' categories are each needed by one view only.
+        categories = preprocessing["categories"]
+        unread = ["site"] * ("metadata" not in reads)
+        unread += [] if "covariates" in reads else covariate_columns(categories)
+        preprocessing["categories"] = categories | {name: [] for name in unread}
     bundle.write_metrics(run.metrics, public=True)
     write_json(folder / FILE, {"verdict": asdict(verdict), **provenance}, public=True)
     more = [folder / FILE, *(folder / "models").glob("[!.]*")]
     files = bundle.checksums() | {f.relative_to(folder).as_posix(): checksum(f) for f in more}
     # These hashes are of ids and paths, and ids such as P01 to P20 can be guessed from a hash.
-    info = replace(run.info, data_hash="", comparable="", source="")
+    info = replace(run.info, data_hash="", comparable="", source="", covariates="")
     bundle.write_info(replace(info, preprocessing=preprocessing, files=files), public=True)
 
 

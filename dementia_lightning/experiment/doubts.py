@@ -52,6 +52,7 @@ class Doubts:
     def _incomplete(self, recording: Recording, made: Samples) -> str | None:
         known = {*made.arrays, *made.summary.on_demand, "metadata"}
         known |= {"demographics"} if recording.age or recording.sex else set()
+        known |= {"covariates" for _, value in recording.covariates if value is not None}
         if lacking := [view for view in self.models.reads if view not in known]:
             return f'the model reads the view "{lacking[0]}", which this recording cannot give.'
         if (usable := made.summary.usable) < self.min_usable:

@@ -64,6 +64,7 @@ def _info(members: Sequence[Run]) -> RunInfo:
         preprocessing={},
         code={},
         source="",
+        covariates="",
         reads=list(dict.fromkeys(view for info in infos for view in info.reads)),
         devices=sorted({device for info in infos for device in info.devices}),
         members=[member.name for member in members],

@@ -64,6 +64,12 @@ class Job:
                 (self.path / "error.txt").unlink(missing_ok=True)
                 Run(self.path).write_info(self.spec.info())
 
+    def update_covariates(self) -> None:
+        """Give a finished run the sheet's present diagnoses and covariates, to be judged by."""
+        if self.status == "done":
+            with self._lock:
+                Run(self.path).replace_table("covariates", self.spec.study.covariates)
+
     def train(self) -> bool:
         """Train it, unless another process is. Returns whether this call finished it.
 

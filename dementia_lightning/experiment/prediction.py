@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +18,14 @@ from dementia_lightning.errors import UserError, require_number
 from dementia_lightning.evaluation.votes import decide
 from dementia_lightning.experiment.devices import choose_device, device_name
 from dementia_lightning.experiment.members import Folds
-from dementia_lightning.experiment.preprocessing import extractor_of
+from dementia_lightning.experiment.preprocessing import covariates_read, extractor_of
 from dementia_lightning.experiment.provenance import Provenance, check_code, verdict_of
 from dementia_lightning.experiment.scoring import Scored, Scorer
 from dementia_lightning.pretrained import models_from
 from dementia_lightning.reporting.choice import find_run
 from dementia_lightning.reporting.prediction_page import prediction_page
 from dementia_lightning.reporting.predictions import OK, Predictions, check_prediction_files
+from dementia_lightning.runs.folder import RunInfo
 
 
 def predict(
@@ -67,9 +69,13 @@ def predict(
     notes = [DISCLAIMER, *["The model was trained on synthetic data."] * info.synthetic]
     changed = [note for each in runs for note in check_code(each, allow_changed=allow_changed_code)]
     verdict, extractors = verdict_of(found), [extractor_of(r.info.preprocessing) for r in runs]
-    inputs = _inputs(source, options, root, columns, [extractor.layout for extractor in extractors])
+    layouts = [
+        replace(extractor.layout, covariates=covariates_read(each.info))
+        for each, extractor in zip(runs, extractors, strict=True)
+    ]
+    inputs = _inputs(source, options, root, columns, layouts)
     scorers = [
-        Scorer(each, Provenance.of(each), extractor, recordings, cache)
+        Scorer(each, Provenance.of(each), extractor, recordings, cache, verdict.threshold)
         for each, extractor, recordings in zip(runs, extractors, inputs, strict=True)
     ]
 
@@ -79,7 +85,7 @@ def predict(
             left_out |= {w: f & left_out.get(w, f) for w, f in scorer.recognised().items()}
         with_pictures = bool(folder and explain and not info.members)
         each_run = [scorer.score(left_out, chosen, min_usable, with_pictures) for scorer in scorers]
-    scored = _mean_of(info.members, each_run, info.labels) if info.members else each_run[0]
+    scored = _mean_of(info, each_run, verdict.threshold) if info.members else each_run[0]
 
     unrecognised = False if any(s.provenance.members.knows_recordings for s in scorers) else None
     in_cohort = [where in left_out or unrecognised for where in scored.recordings.index]
@@ -120,7 +126,7 @@ def _inputs(
     return [found[layout] for layout in layouts]
 
 
-def _mean_of(names: Sequence[str], members: Sequence[Scored], labels: Sequence[str]) -> Scored:
+def _mean_of(info: RunInfo, members: Sequence[Scored], threshold: float | None) -> Scored:
     """An ensemble's results. A recording has a score only if every member gave it one."""
     rows = pd.concat([member.recordings for member in members])
     by_row = rows.groupby(level=0, sort=False)
@@ -129,11 +135,12 @@ def _mean_of(names: Sequence[str], members: Sequence[Scored], labels: Sequence[s
     table["status"] = refusals.reindex(table.index, fill_value=OK)
     is_scored = table["status"] == OK
     table["score"] = by_row["score"].mean().where(is_scored)
-    decisions = [labels[decide(np.array([score]), "mean")] for score in table["score"].fillna(0)]
+    scores = table["score"].fillna(0)
+    decisions = [info.labels[decide(np.array([score]), "mean", threshold)] for score in scores]
     table["decision"] = pd.Series(decisions, table.index, object).where(is_scored)
     table["fold_models"] = table["fold_models"].where(is_scored)
 
-    named = dict(zip(names, members, strict=True))
+    named = dict(zip(info.members, members, strict=True))
     samples = pd.concat(
         [m.samples.assign(run=name) for name, m in named.items()], ignore_index=True
     )

@@ -9,9 +9,10 @@ import numpy as np
 from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError
 from dementia_lightning.features.samples import Extractor, Samples
-from dementia_lightning.features.tables import measures_table
+from dementia_lightning.features.tables import COVARIATE, covariate_columns, measures_table
 from dementia_lightning.files import fingerprint
 from dementia_lightning.naming import class_named, name_of
+from dementia_lightning.runs.folder import RunInfo
 
 if TYPE_CHECKING:
     from dementia_lightning.data.module import CohortDataModule
@@ -33,6 +34,12 @@ def describe(data: "CohortDataModule") -> dict[str, Any]:
         "seconds_needed": extractor.seconds_needed(min(lengths, default=0.0)),
         "parts": [_part(recording.source, made) for recording, made in data.prepared.pairs()],
     }
+
+
+def covariates_read(info: RunInfo) -> tuple[str, ...]:
+    """The headers of the covariates that a run's model needs."""
+    stored = info.preprocessing["categories"] if "covariates" in info.reads else ()
+    return tuple(name.removeprefix(COVARIATE) for name in covariate_columns(stored))
 
 
 def content_hash(digest: str) -> str:

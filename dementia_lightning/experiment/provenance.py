@@ -10,6 +10,7 @@ from typing import Any, Self
 from dementia_lightning import __version__
 from dementia_lightning.code import changed_since, code_named_in, code_of
 from dementia_lightning.errors import UserError
+from dementia_lightning.evaluation.thresholds import Target
 from dementia_lightning.experiment.members import Member, Members
 from dementia_lightning.experiment.preprocessing import extractor_of
 from dementia_lightning.experiment.ranges import Ranges
@@ -17,7 +18,7 @@ from dementia_lightning.features.tables import SAMPLE_KEYS
 from dementia_lightning.files import checksum, fingerprint
 from dementia_lightning.models.classifier import stored_arguments
 from dementia_lightning.naming import named
-from dementia_lightning.reporting.results import is_bundle
+from dementia_lightning.reporting.grouping import is_bundle
 from dementia_lightning.reporting.verdict import Verdict, verdict_on, verdict_on_old_bundle
 from dementia_lightning.reporting.wording import listed
 from dementia_lightning.runs.folder import Run, RunInfo, read_json
@@ -82,11 +83,11 @@ class Provenance:
         return sentences
 
 
-def verdict_of(run: Run) -> Verdict:
+def verdict_of(run: Run, target: Target | None = None) -> Verdict:
     """From the runs beside a run folder, or from what a bundle has stored."""
     if FILE in run.info.files:
         return Verdict.from_plain(read_json(run.path / FILE)["verdict"])
-    return verdict_on_old_bundle(run) if is_bundle(run) else verdict_on(run)
+    return verdict_on_old_bundle(run) if is_bundle(run) else verdict_on(run, target)
 
 
 def check_code(run: Run, *, allow_changed: bool) -> list[str]:

@@ -11,7 +11,6 @@ from dementia_lightning.experiment.callbacks import Curves
 from dementia_lightning.experiment.fitting import free_models
 from dementia_lightning.experiment.jobs import Job
 from dementia_lightning.features.preparation import prepare
-from dementia_lightning.features.tables import recordings_table
 from dementia_lightning.models.views import Views
 
 
@@ -25,7 +24,7 @@ def build_on_first_recording(jobs: Sequence[Job], *, here: bool) -> None:
             first = prepare(data.recordings[:1], data.extractor, data.cache)
         except UserError:
             return  # Preparing the rest reports it, with any others.
-        views = first.views | context_views(categories_of(recordings_table(first)))
+        views = first.views | context_views(categories_of(first))
         for job in jobs:
             if job.spec.study.data is data:
                 _build(job, views, here=here)

@@ -48,13 +48,14 @@ class Scored:
 
 @dataclass(frozen=True)
 class Scorer:
-    """A run, and the recordings that it is to score."""
+    """A run, the recordings that it is to score, and any threshold in place of its own rule."""
 
     run: Run
     provenance: Provenance
     extractor: Extractor
     recordings: Sequence[Recording]
     cache: Cache
+    threshold: float | None
 
     @cached_property
     def _made(self) -> list[Samples | UserError]:
@@ -100,7 +101,8 @@ class Scorer:
         own = np.split(samples["score"].to_numpy(), np.cumsum(counts)[:-1])
         where = [recording.where for recording in prepared.recordings]
         table.loc[where, "score"] = [mean_score(each, info.decision) for each in own]
-        table.loc[where, "decision"] = [info.labels[decide(each, info.decision)] for each in own]
+        decisions = (decide(each, info.decision, self.threshold) for each in own)
+        table.loc[where, "decision"] = [info.labels[is_positive] for is_positive in decisions]
         table.loc[where, "fold_models"] = is_fair.sum(axis=1)
 
         contributions = models.contributions(views, trunks, is_fair)

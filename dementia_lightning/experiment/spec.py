@@ -10,7 +10,7 @@ from dementia_lightning import __version__
 from dementia_lightning.experiment.fitting import Recipe
 from dementia_lightning.experiment.study import Study
 from dementia_lightning.files import fingerprint
-from dementia_lightning.models.baselines import BaselineModel
+from dementia_lightning.models.baselines import Background
 from dementia_lightning.models.classifier import Classifier
 from dementia_lightning.runs.folder import RunInfo
 
@@ -36,6 +36,7 @@ class RunSpec:
         arguments: A hash of every setting that can change the result.
         code: The checksum of each module that it trains with, and of each file that it names.
         study: The people, their recordings and the folds.
+        covariates: A hash of their values, if its model may read them.
         model_type: The class that `recipe` builds.
         recipe: Builds each fold's model, callbacks and Trainer.
         searched: Whether a search chose it by other runs' test scores.
@@ -46,6 +47,7 @@ class RunSpec:
     arguments: str
     code: tuple[tuple[str, str], ...]
     study: Study
+    covariates: str
     model_type: type[Classifier] = field(compare=False)
     recipe: Recipe = field(compare=False)
     searched: bool = field(default=False, compare=False)
@@ -53,7 +55,7 @@ class RunSpec:
 
     @property
     def is_baseline(self) -> bool:
-        return issubclass(self.model_type, BaselineModel)
+        return self.model_type.is_baseline
 
     @property
     def comparable(self) -> str:
@@ -63,10 +65,10 @@ class RunSpec:
     @property
     def result(self) -> Hashable:
         """Equal for runs with one result, as `demographics` has whatever else is read."""
-        if "data" in dict(self.settings):
+        if "data" in dict(self.settings) or self.model_type is Background:
             return self
         people = tuple((r.participant, r.age, r.sex) for r in self.study.data.recordings)
-        return self.arguments, self.comparable, people
+        return self.arguments, self.covariates, self.comparable, people
 
     @property
     def name(self) -> str:
@@ -77,7 +79,8 @@ class RunSpec:
         words = [str(settings[key]) for key in _IN_THE_NAME if key in settings]
         words += [f"seed{settings['seed']}"] if settings.get("seed") else []
         words += ["debug"] * study.debug
-        identity = fingerprint([self.arguments, self.code, study.data_hash, study.debug])
+        made_from = [self.arguments, self.code, study.data_hash, self.covariates, study.debug]
+        identity = fingerprint(made_from)
         return re.sub(r"[^\w+.-]", "_", "-".join([*words, identity[:10]]))
 
     def info(self) -> RunInfo:
@@ -88,6 +91,7 @@ class RunSpec:
         return RunInfo(
             settings=settings,
             data_hash=study.data_hash,
+            covariates=self.covariates,
             comparable=self.comparable,
             labels=study.labels,
             decision=self.model_type.decision,

@@ -2,18 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
+import pandas as pd
+
 from dementia_lightning.cohort.cells import label_key
+from dementia_lightning.cohort.covariates import check_covariates
 from dementia_lightning.cohort.records import Cohort
 from dementia_lightning.cohort.rows import briefly
 from dementia_lightning.cohort.splits import Protocol
 from dementia_lightning.data.module import CohortDataModule
 from dementia_lightning.errors import UserError, refuse
 from dementia_lightning.features.samples import reading
+from dementia_lightning.features.tables import covariates_table
 from dementia_lightning.features.unusable import Exclusion, find_unusable, without
 from dementia_lightning.files import fingerprint
 from dementia_lightning.runs.comparable import comparable
+from dementia_lightning.video.quality import is_video
 
 _DEBUG_PEOPLE_PER_CLASS = 4
 
@@ -48,6 +54,8 @@ class Study:
         """Divide the cohort as the protocol asks, and refuse what cannot work."""
         data, protocol, excluded = _people(data, protocol, debug, exclusions)
         cohort = data.cohort
+        if not debug:
+            check_covariates(data.recordings)
         rows = [
             [
                 r.participant,
@@ -79,6 +87,15 @@ class Study:
     @property
     def has_demographics(self) -> bool:
         return any(r.age is not None or r.sex for r in self.data.cohort.recordings)
+
+    @cached_property
+    def is_of_videos(self) -> bool:
+        return all(is_video(recording.source.path) for recording in self.data.recordings)
+
+    @cached_property
+    def covariates(self) -> pd.DataFrame:
+        """The diagnoses and covariates. A run that does not read them is the same without them."""
+        return covariates_table(self.data.recordings)
 
     def comparable(self, settings: Mapping[str, Any]) -> str:
         """Equal for runs with the same people, labels and folds."""

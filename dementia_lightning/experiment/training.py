@@ -50,6 +50,7 @@ def train_run(run: Run, study: Study, recipe: Recipe) -> None:
     for name, table in joined.items():
         run.write_table(name, table)
     run.write_table("recordings", tables.recordings_table(data.prepared))
+    run.write_table("covariates", study.covariates)
     run.write_table("measures", _measures(study, folds))
     if study.exclusions:
         run.write_table("exclusions", exclusions_table(study.exclusions))

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from dementia_lightning.views import DTYPES, View, ViewError
 
-_TAKEN = ("label", "weight", "participant", "index", "demographics", "metadata")
+_TAKEN = ("label", "weight", "participant", "index", "demographics", "metadata", "covariates")
 """The names of what a batch holds besides an extractor's views."""
 _TAKEN_COLUMNS = ("participant", "recording", "sample", "label", "time")
 """The columns of `measures.csv` that are not measures."""

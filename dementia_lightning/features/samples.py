@@ -3,8 +3,8 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -18,6 +18,7 @@ from dementia_lightning.cohort.records import Layout, Recording, Source
 from dementia_lightning.features.declarations import checked_views
 from dementia_lightning.features.pictures import as_rgb
 from dementia_lightning.naming import name_of
+from dementia_lightning.video.quality import Quality, is_video
 from dementia_lightning.views import View, ViewError
 
 _PARSING = threading.Lock()
@@ -34,6 +35,9 @@ class Footage:
         width: Of the upright picture, in pixels.
         height: Likewise.
         fps: The measured frame rate.
+        bit_rate: Of a video, as in `Quality`. An extractor need not give this or the next two.
+        sharpness: Likewise.
+        brightness: Likewise.
     """
 
     format: str
@@ -41,6 +45,9 @@ class Footage:
     width: int | None = None
     height: int | None = None
     fps: float | None = None
+    bit_rate: float | None = None
+    sharpness: float | None = None
+    brightness: float | None = None
 
 
 @dataclass(frozen=True)
@@ -150,6 +157,17 @@ def digest_of(source: Source, cache: Cache) -> str:
     return source.row.digest if source.row else cache.digest(source.path)
 
 
+def _quality(source: Source, cache: Cache, threads: int) -> Mapping[str, Any]:
+    """The fields of `Quality`, if the source is a video."""
+    if not is_video(source.path):
+        return {}
+    with _PARSING:
+        settings = [code_of(Quality), source.start, source.end]
+    digest = cache.digest(source.path)
+    measure = partial(Quality.of, source, threads)
+    return cache.entry(digest, "quality", settings, lambda _: asdict(measure())).facts
+
+
 @dataclass(frozen=True)
 class Extractor(ABC):
     """Turns a recording into samples. A modality is a subclass, which needs only `extract`.
@@ -185,12 +203,14 @@ class Extractor(ABC):
     def samples(self, source: Source, cache: Cache, threads: int = 1) -> Samples:
         """The recording's samples, from the cache if they are there."""
         digest = cache.digest(source.path)
-        entry = cache.entry(
-            digest,
-            self.kind,
-            [self.code_key(), asdict(self), reading(source)],
-            lambda writer: asdict(self.extract(source, writer, cache, threads)),
-        )
+
+        def fill(writer: EntryWriter) -> dict[str, Any]:
+            summary = self.extract(source, writer, cache, threads)
+            quality = _quality(source, cache, threads)
+            return asdict(replace(summary, footage=replace(summary.footage, **quality)))
+
+        settings = [self.code_key(), asdict(self), reading(source)]
+        entry = cache.entry(digest, self.kind, settings, fill)
         footage = Footage(**entry.facts["footage"])
         views = {name: View(**view) for name, view in entry.facts["views"].items()}
         summary = Summary(**{**entry.facts, "footage": footage, "views": views})

@@ -1,5 +1,6 @@
 """A prepared cohort as tidy tables."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -11,6 +12,11 @@ from dementia_lightning.features.preparation import Prepared
 from dementia_lightning.features.samples import Footage, Samples
 
 SAMPLE_KEYS = ["participant", "recording", "sample", "label"]
+COVARIATE = "covariate:"
+"""What the name of a covariate's column starts with."""
+_LEAST_SPREAD = {"bit_rate": 1.5, "sharpness": 1.1, "brightness": 1.0}
+"""How many times as high a quality must be in some recordings as in others, to count as varied.
+Under one encoder's settings the first two still follow a little how much a person moves."""
 _IN_EVERY_RUN = {"elbows": ["participant", "label", "arm", "offset", "share"]}
 """The tables that a run folder has whatever its modality, with no rows if they do not apply."""
 
@@ -28,6 +34,7 @@ def recording_row(
         **{name: np.nan if value is None else value for name, value in asdict(footage).items()},
         "usable": usable,
         "samples": samples,
+        "codec": footage.format.partition("/")[2],
     }
 
 
@@ -38,6 +45,27 @@ def recordings_table(prepared: Prepared) -> pd.DataFrame:
         | {"left_out": s.summary.left_out}
         for r, s in prepared.pairs()
     )
+
+
+def varied_qualities(recordings: pd.DataFrame) -> list[str]:
+    """The columns of picture quality in which a table's recordings really differ."""
+    table = recordings.reindex(columns=[*_LEAST_SPREAD]).astype(float)
+    low, high = table.quantile(0.05), table.quantile(0.95)
+    return [name for name, least in _LEAST_SPREAD.items() if high[name] > least * low[name]]
+
+
+def covariates_table(recordings: Sequence[Recording]) -> pd.DataFrame:
+    """Each recording's `participant`, the sheet's own `diagnosis`, and the covariates."""
+    return pd.DataFrame(
+        {"participant": r.participant, "diagnosis": r.diagnosis}
+        | {COVARIATE + name: np.nan if value is None else value for name, value in r.covariates}
+        for r in recordings
+    )
+
+
+def covariate_columns(columns: Iterable[str]) -> list[str]:
+    """The covariates among a table's columns."""
+    return [name for name in columns if name.startswith(COVARIATE)]
 
 
 def samples_table(prepared: Prepared) -> pd.DataFrame:

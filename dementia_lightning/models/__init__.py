@@ -1,6 +1,6 @@
 """The LightningModules. They read views, and do not know how those were made."""
 
-from dementia_lightning.models.baselines import Demographics, Metadata
+from dementia_lightning.models.baselines import Background, Covariates, Demographics, Metadata
 from dementia_lightning.models.classifier import Classifier, load_model
 from dementia_lightning.models.linear import Linear
 from dementia_lightning.models.mcnn import MCNN
@@ -13,7 +13,9 @@ __all__ = [
     "MCNN",
     "SVM",
     "VGG16",
+    "Background",
     "Classifier",
+    "Covariates",
     "Demographics",
     "Linear",
     "Metadata",

@@ -4,13 +4,16 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
+from dementia_lightning.errors import UserError
 from dementia_lightning.models.closed_form import VectorModel
+from dementia_lightning.models.linear import Linear
 from dementia_lightning.models.views import Batch, Views
 
 
 class BaselineModel(VectorModel):
     """Logistic regression on one vector view."""
 
+    is_baseline = True
     coefficients: Tensor
     intercept: Tensor
 
@@ -40,8 +43,26 @@ class Demographics(BaselineModel):
         super().__init__(views, "demographics")
 
 
+class Covariates(BaselineModel):
+    """The columns in `data.covariates` alone."""
+
+    def __init__(self, views: Views) -> None:
+        if "covariates" not in views:
+            raise UserError("model=covariates needs columns, as in data.covariates=[MMSE].")
+        super().__init__(views, "covariates")
+
+
 class Metadata(BaselineModel):
-    """Site, resolution, frame rate, length, number of recordings and share missing alone."""
+    """Site, format, picture quality, length, number of recordings and share missing alone."""
 
     def __init__(self, views: Views) -> None:
         super().__init__(views, "metadata")
+
+
+class Background(Linear):
+    """The room alone. A sweep gives it the view of `features.background.Background`."""
+
+    is_baseline = True
+
+    def __init__(self, views: Views, backbone: str = "resnet18") -> None:
+        super().__init__(views, "background", backbone)

@@ -43,11 +43,13 @@ class Classifier(LightningModule):
         decision: How a recording's samples decide: by `vote`, by their `mean` score, or by their
             mean log-`odds`.
         epochs: How long it trains unless `trainer.max_epochs` is given.
+        is_baseline: Whether it never sees the person move.
         declared_views: The `views` that it was built from.
     """
 
     decision: ClassVar[Literal["vote", "mean", "odds"]] = "mean"
     epochs: ClassVar[int] = 40
+    is_baseline: ClassVar[bool] = False
 
     def __init__(
         self,

@@ -38,7 +38,7 @@ def as_views(views: Mapping[str, Sequence[int]], flow: Collection[str] = ()) -> 
 
 def views_of_the_person(views: Views) -> list[str]:
     """The views other than the baselines', and than those that show a recording's length."""
-    own = [name for name in views if name not in ("demographics", "metadata")]
+    own = [name for name in views if name not in ("demographics", "metadata", "covariates")]
     return [name for name in own if not views[name].shows_length]
 
 

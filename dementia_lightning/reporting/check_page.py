@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import pandas as pd
 
 from dementia_lightning.cohort.records import Cohort, Recording
-from dementia_lightning.evaluation.confounds import confounds, participants
+from dementia_lightning.evaluation.confounds import examined
+from dementia_lightning.evaluation.people import People
 from dementia_lightning.features.samples import Preview
-from dementia_lightning.features.tables import recording_row
+from dementia_lightning.features.tables import covariates_table, recording_row
 from dementia_lightning.reporting.page import Section, Table
 from dementia_lightning.reporting.pictures import Picture, Sheet, sheets_page, view_picture
 from dementia_lightning.reporting.wording import counted, listed
@@ -28,7 +29,10 @@ def check_page(
     if seen:
         table = pd.DataFrame(recording_row(r, p.footage, p.usable, p.samples) for r, p in seen)
         note = " ".join(sorted({preview.note for _, preview in seen} - {""}))
-        sections += [_by_label(table, names), _recordings(table, names, note)]
+        sections += [
+            _by_label(table, covariates_table([r for r, _ in seen]), names),
+            _recordings(table, names, note),
+        ]
     sheets = [Sheet(section) for section in sections]
     seen = [pair for pair in seen if pair[1].pictures]
     for recording, preview in seen[:MOST_SHEETS]:
@@ -39,23 +43,27 @@ def check_page(
     return sheets_page(TITLE, problems, sheets, figures=False)
 
 
-def _by_label(recordings: pd.DataFrame, names: dict[int, str]) -> Section:
-    people = participants(recordings.replace({"sex": {"": None}, "site": {"": None}}))
+def _by_label(recordings: pd.DataFrame, covariates: pd.DataFrame, names: dict[int, str]) -> Section:
+    people = People.of(recordings, covariates)
+    known, recorded = people.known, people.recording
     sizes = recordings.dropna(subset="width").groupby("participant")[["width", "height"]].first()
     traits = {
-        "age": people["age"]
-        .dropna()
-        .map(lambda age: f"{age // 10 * 10:.0f} to {age // 10 * 10 + 9:.0f}"),
-        **{name: people[name] for name in ("sex", "site", "file format")},
+        "age": known["age"].dropna().map(lambda a: f"{a // 10 * 10:.0f} to {a // 10 * 10 + 9:.0f}"),
+        "sex": known["sex"],
+        **{name: recorded[name] for name in ("site", "file format")},
         "resolution": pd.Series({p: f"{w:.0f}x{h:.0f}" for p, w, h in sizes.itertuples()}),
-        "frame rate": people["frame rate"].dropna().map("{:.0f}".format),
+        "frame rate": recorded["frame rate"].dropna().map("{:.0f}".format),
     }
-    labels = people["label"].map(names).fillna(_NO_LABEL)
+    labels = people.labels.map(names).fillna(_NO_LABEL)
     rows = [{"trait": "all", "value": "", **labels.value_counts().sort_index().to_dict()}]
     for trait, values in traits.items():
-        counts = pd.crosstab(values.reindex(people.index).astype(object).fillna("unknown"), labels)
+        counts = pd.crosstab(values.reindex(labels.index).astype(object).fillna("unknown"), labels)
         rows += [{"trait": trait, "value": v, **n} for v, n in counts.to_dict("index").items()]
-    found = confounds(people.dropna(subset="label"))
+    labelled = people.among(people.labels.dropna().index)
+    tests = (examined(table, labelled.labels) for table in (labelled.known, labelled.recording))
+    found = list(
+        dict.fromkeys(trait.name for traits in tests for trait in traits if trait.is_confound)
+    )
     verdict = (
         f"The classes differ in {listed(found)}, which a model may learn instead of the condition."
         if found

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from dementia_lightning.errors import UserError
+from dementia_lightning.reporting.configuration import Configuration
 from dementia_lightning.reporting.findings import heading
-from dementia_lightning.reporting.results import Configuration, Group, groups
+from dementia_lightning.reporting.grouping import groups
+from dementia_lightning.reporting.results import Group
 from dementia_lightning.reporting.summary import is_sweep
 from dementia_lightning.reporting.wording import counted, interval
 from dementia_lightning.runs.folder import Run
@@ -109,6 +111,6 @@ def _offer(request: str, among: Sequence[Group]) -> str:
         lines += [
             f"  run={shlex.quote(str(run.path))}",
             f"    {heading(group)}, {counted(group.first.info.fits, 'fold model')}",
-            f"    AUROC {interval(best.corrected)}{picked}",
+            f"    AUROC {interval(best.corrected)}{picked}{', confounded' * best.confounded}",
         ]
     return "\n".join([f" {request}", *lines]) if lines else ""

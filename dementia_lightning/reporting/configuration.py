@@ -7,6 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from dementia_lightning.evaluation.auroc import Scores
+from dementia_lightning.evaluation.candidates import Candidate
 from dementia_lightning.evaluation.intervals import Estimate, average
 from dementia_lightning.evaluation.metrics import from_plain
 from dementia_lightning.evaluation.votes import Level, levels
@@ -60,6 +62,16 @@ class Configuration:
         self, name: str, level: Level = "participant", split: str = "test"
     ) -> Estimate | None:
         """The mean over its finished seeds."""
+        stored = self._stored(name, level, split)
+        if stored and name == "auroc" and self.run.info.format == 1:
+            return self.candidate(split, level).estimate()  # It stored another kind of interval.
+        return stored
+
+    def candidate(self, split: str, level: Level = "participant") -> Candidate:
+        """Its scores on one split, by themselves."""
+        return Candidate(self.run.name, {}, [*map(Scores.of, self._by_seed(level, split))])
+
+    def _stored(self, name: str, level: Level, split: str) -> Estimate | None:
         splits = (run.metrics if split == "test" else run.metrics.get(split) for run in self.done)
         return average(from_plain(found[level][name]) for found in splits if found)
 
@@ -69,14 +81,18 @@ class Configuration:
     @cached_property
     def tested(self) -> list[pd.DataFrame]:
         """Each finished seed's test scores by participant. Samples are too many to keep."""
-        return self._by_seed("participant", "test")
+        return self._read("participant", "test")
 
     def units(self, level: Level, split: str = "test") -> pd.DataFrame:
         """One split's scores, with each seed's repeats counted as further repeats."""
-        kept = (level, split) == ("participant", "test")
-        seeds = self.tested if kept else self._by_seed(level, split)
+        seeds = self._by_seed(level, split)
         table = pd.concat([rows.assign(seed=n) for n, rows in enumerate(seeds)], ignore_index=True)
         return table.assign(repeat=table.groupby(["seed", "repeat"]).ngroup())
 
     def _by_seed(self, level: Level, split: str) -> list[pd.DataFrame]:
+        return (
+            self.tested if (level, split) == ("participant", "test") else self._read(level, split)
+        )
+
+    def _read(self, level: Level, split: str) -> list[pd.DataFrame]:
         return [levels(r.table("predictions"), r.info.decision, split)[level] for r in self.done]

@@ -9,7 +9,8 @@ import pandas as pd
 
 from dementia_lightning.evaluation.metrics import METRICS, as_plain
 from dementia_lightning.evaluation.votes import Level
-from dementia_lightning.reporting.results import Configuration, Group
+from dementia_lightning.reporting.configuration import Configuration
+from dementia_lightning.reporting.results import Group
 from dementia_lightning.reporting.wording import WIDTH, interval, number
 
 
@@ -31,8 +32,8 @@ def seed_spread(configuration: Configuration) -> float | None:
 
 
 def rank(group: Group, configuration: Configuration) -> int | None:
-    """Its place in its group, from 1."""
-    return group.ranked.index(configuration) + 1 if configuration in group.ranked else None
+    """Its place among those that the best is picked from, from 1."""
+    return group.rivals.index(configuration) + 1 if configuration in group.rivals else None
 
 
 def note(group: Group, configuration: Configuration) -> str:
@@ -42,6 +43,7 @@ def note(group: Group, configuration: Configuration) -> str:
     words = {
         "best": configuration is group.best,
         "tied": tied,
+        "confounded": configuration is group.best and group.confounded,
         "baseline": info.baseline,
         "debug": info.debug,
         "superseded": configuration.superseded,

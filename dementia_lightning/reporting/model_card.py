@@ -41,7 +41,8 @@ def model_card(run: Run, remarks: Sequence[str]) -> str:
             *([_text(left_out.sentences())] if (left_out := Exclusions.of(run)) else []),
             "## Results",
             f"By participant under `protocol={info.settings['protocol']}`, with 95% intervals, "
-            f"from {counted(fits, 'fold model')}. No figure in this table is corrected.",
+            f"from {counted(fits, 'fold model')}. No figure in this table is corrected, "
+            "and its decisions follow the model's own rule.",
             _results(run.metrics),
             "## Limits",
             _LIMITS,

@@ -9,6 +9,7 @@ from dementia_lightning.reporting.wording import interval
 
 BLUE, ORANGE, GREEN, GREY = "#0b6aa8", "#d9730d", "#1b8a6b", "#a9b4be"
 CLASS_COLOURS = (BLUE, ORANGE)
+BASELINE_COLOURS = (GREEN, ORANGE, "#8a5fb0", "#b0466e")
 SHADES = [[0, "#f4f8fb"], [1, "#58a8e0"]]
 UNIT = [-0.02, 1.02]
 

@@ -30,8 +30,10 @@ def prediction_page(
     evidence = explanation.pictures if explanation else {}
     samples = predictions.samples
     rule = "most of its samples score" if info.decision == "vote" else "its score is"
+    threshold = predictions.verdict.threshold
+    rule = f"{rule} over 0.5" if threshold is None else f"its score is {threshold:.3g} or more"
     summary: list[str | Table] = [
-        f'A recording is called "{info.labels[1]}" when {rule} over 0.5. Scores assume that both '
+        f'A recording is called "{info.labels[1]}" when {rule}. Scores assume that both '
         "classes are equally likely, so they are not a person's risk.",
         Table.of("Predictions", predictions.results),
     ]
@@ -41,7 +43,10 @@ def prediction_page(
         summary.append(f"Only the first {MOST_EXPLAINED} scored recordings are explained below.")
     sheets = [Sheet(Section("Results", summary))]
     for name, pictures in evidence.items():
-        parts: list[str | Table | Figure] = [_over_time(samples[samples["recording"] == name])]
+        own = samples[samples["recording"] == name]
+        parts: list[str | Table | Figure] = [
+            _over_time(own, 0.5 if threshold is None else threshold)
+        ]
         if predictions.contributions is not None:
             parts.append(_contributions(predictions.contributions.loc[name].iloc[0], info.labels))
         if explanation and info.preprocessing["quartiles"]:
@@ -56,14 +61,14 @@ def prediction_page(
     return sheets_page(TITLE, predictions.remarks(), sheets)
 
 
-def _over_time(samples: pd.DataFrame) -> Figure:
+def _over_time(samples: pd.DataFrame, threshold: float) -> Figure:
     times = samples["time"].tolist()
     folds = samples.filter(like="fold_").dropna(axis=1).items()
     traces = [plots.line(times, scores.tolist(), name, plots.GREY) for name, scores in folds]
     mean = plots.line(times, samples["score"].tolist(), "mean", plots.BLUE, mode="lines+markers")
     layout = plots.axes("seconds", "score")
     layout["yaxis"]["range"] = plots.UNIT
-    layout.update(height=240, shapes=[plots.guide(0, 0.5, 1, 0.5, xref="paper")])
+    layout.update(height=240, shapes=[plots.guide(0, threshold, 1, threshold, xref="paper")])
     return Figure("Scores over time", [*traces, mean], layout, "Grey: each fold's model.", True)
 
 

@@ -64,6 +64,9 @@ class Predictions:
             beats_baselines=verdict.beats_baselines,
             optimistic=verdict.optimistic,
             verdict=verdict.text,
+            adds=verdict.adds,
+            adds_to_recording=verdict.adds_to_recording,
+            threshold=verdict.threshold,
         )
         return cls(table, samples, contributions, verdict, device)
 

@@ -6,7 +6,15 @@ from dataclasses import dataclass, replace
 from dementia_lightning.reporting.findings import finding, heading, warnings
 from dementia_lightning.reporting.page import Section, render
 from dementia_lightning.reporting.results import Group
-from dementia_lightning.reporting.sections import best, cohort, methods, paper, ranking
+from dementia_lightning.reporting.sections import (
+    adding,
+    best,
+    cohort,
+    decision,
+    methods,
+    paper,
+    ranking,
+)
 
 TITLE = "Sweep report"
 
@@ -16,7 +24,7 @@ class Chapter:
     """What the page shows of one group."""
 
     heading: str
-    finding: str
+    finding: list[str]
     marks: list[str]
     warnings: list[str]
     sections: list[Section]
@@ -27,6 +35,8 @@ def chapter(group: Group) -> Chapter:
     sections = [ranking.leaderboard(group), ranking.unfinished(group)]
     if group.comparison and group.best:
         sections += [
+            adding.adding(group, group.comparison),
+            decision.decision(group, group.best),
             best.external(group, group.best),
             paper.paper_tables(group, group.best),
             ranking.ablations(group, group.comparison),
@@ -38,7 +48,7 @@ def chapter(group: Group) -> Chapter:
         ]
     return Chapter(
         heading(group),
-        " ".join(finding(group)),
+        finding(group),
         group.marks,
         warnings(group),
         [section for section in sections if section.parts],

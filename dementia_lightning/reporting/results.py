@@ -1,27 +1,27 @@
-"""Sweeps' runs in groups that may be ranked together."""
+"""A group: the configurations that may be ranked together, and what comparing them shows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 from dementia_lightning.cohort.rows import grouped
-from dementia_lightning.evaluation.auroc import Scores
-from dementia_lightning.evaluation.comparison import Comparison, by_auroc, compare
-from dementia_lightning.evaluation.confounds import confounds, participants
-from dementia_lightning.evaluation.differences import Candidate
+from dementia_lightning.evaluation.auroc import Auroc, Scores
+from dementia_lightning.evaluation.candidates import Candidate, by_auroc
+from dementia_lightning.evaluation.comparison import Comparison, Context, compare
+from dementia_lightning.evaluation.confounds import Trait
+from dementia_lightning.evaluation.people import People
+from dementia_lightning.evaluation.thresholds import OperatingPoint, Target, operating_point
 from dementia_lightning.files import fingerprint
-from dementia_lightning.reporting.configuration import Configuration, settings_without_seed
+from dementia_lightning.reporting.configuration import Configuration
 from dementia_lightning.reporting.exclusions import Exclusions
 from dementia_lightning.reporting.swept import UNSET, described, owners, swept_keys
+from dementia_lightning.reporting.wording import listed
 from dementia_lightning.runs.folder import Run, RunInfo
-from dementia_lightning.runs.sweep import Sweep
 
-__all__ = ["CARD", "Configuration", "Group", "groups", "is_bundle", "marks"]
-
-CARD = "MODEL_CARD.md"
+_OF_RECORDINGS = ("metadata", "background")
 _SELF_EVIDENT = (
     "model",
     "model.backbone",
@@ -37,17 +37,12 @@ def marks(info: RunInfo) -> list[str]:
     return [mark for mark in ("optimistic", "synthetic", "debug") if getattr(info, mark)]
 
 
-def is_bundle(run: Run) -> bool:
-    """Whether the folder was written by `export`."""
-    exported = (run.path / CARD).is_file() or (run.path / "models").is_dir()
-    return exported and not run.has_table("recordings")
-
-
 @dataclass(frozen=True, eq=False)
 class Group:
     """Configurations on the same people, labels and folds, whatever they read."""
 
     configurations: Sequence[Configuration]
+    target: Target = field(default_factory=Target)
 
     @property
     def first(self) -> Run:
@@ -118,30 +113,77 @@ class Group:
         return [c for c in self.ranked if not c.baseline] or self.ranked
 
     @cached_property
-    def comparison(self) -> Comparison | None:
-        return self.compare(self.rivals) if self.rivals else None
+    def developed(self) -> Comparison | None:
+        """The rivals' comparison on their test folds, even if a search has used those up."""
+        return self._on_folds(self.rivals) if self.rivals else None
 
-    def compare(self, rivals: Sequence[Configuration]) -> Comparison:
-        """Compare some ranked configurations with each other, chance and the baselines."""
-        baselines = [] if rivals[0].baseline else [c for c in self.ranked if c.baseline]
+    @cached_property
+    def comparison(self) -> Comparison | None:
+        return self.developed and self._with_external_claims(self.developed)
+
+    def alone(self, configuration: Configuration) -> Comparison:
+        """One ranked configuration against chance and the baselines, as if it had no rival."""
+        return self._with_external_claims(self._on_folds([configuration]))
+
+    def _on_folds(self, rivals: Sequence[Configuration]) -> Comparison:
         scored = dict(zip(self.ranked, self._candidates, strict=True))
-        found = compare(
+        baselines = [] if rivals[0].baseline else [c for c in self.ranked if c.baseline]
+        return compare(
             [scored[c] for c in rivals],
             [scored[c] for c in baselines],
+            self._context(self._labels.index),
             optimistic=self.optimistic or self.searched,
         )
+
+    def _with_external_claims(self, found: Comparison) -> Comparison:
         winner = self.named(found.best.run)
         if not (self.judged_externally and winner.metric("auroc", split="external")):
             return found
-        outside = compare([_external(winner)], [*map(_external, baselines)])
-        best = replace(
-            found.best, p_chance=outside.best.p_chance, beats_chance=outside.best.beats_chance
+        baselines = [self.named(baseline.run).candidate("external") for baseline in found.baselines]
+        outside = compare([winner.candidate("external")], baselines, self._context(self.judged))
+        scores = {name: getattr(found.best, name) for name in ("rivals", "auroc", "corrected")}
+        ranking = {"indistinguishable": found.indistinguishable, "keys": found.keys}
+        return replace(outside, best=replace(outside.best, **scores), **ranking)  # type: ignore[arg-type]
+
+    def _context(self, participants: pd.Index) -> Context:
+        return Context(
+            self.everyone.among(participants).known,
+            {label: p.everyone.among(participants).recording for label, p in self.inputs.items()},
+            [c.run.name for c in self.ranked if c.settings["model"] in _OF_RECORDINGS],
         )
-        return replace(found, best=best, baselines=outside.baselines)
+
+    @property
+    def judged(self) -> pd.Index:
+        """The participants whom its claims rest on."""
+        is_outside = self.judged_externally
+        return (
+            self.everyone.labels.index.difference(self.people.labels.index)
+            if is_outside
+            else self._labels.index
+        )
+
+    @property
+    def judged_area(self) -> Auroc:
+        """The best one's AUROC on them."""
+        assert self.best
+        return self.best.candidate("external" if self.judged_externally else "test").area
+
+    def operating_point(self, configuration: Configuration) -> OperatingPoint | None:
+        """What `target` gives for its `run`. An external cohort judges it, if there is one."""
+        if not self.target:
+            return None
+        one = Configuration([configuration.run])
+        external = one.units("participant", "external") if one.has_split("external") else None
+        point = operating_point(one.units("participant"), self.target, external)
+        return point and replace(point, picked=external is None and len(self.rivals) > 1)
 
     @property
     def best(self) -> Configuration | None:
         return self.named(self.comparison.best.run) if self.comparison else None
+
+    @property
+    def confounded(self) -> bool:
+        return bool(self.comparison and self.comparison.best.confounded)
 
     @cached_property
     def inputs(self) -> dict[str, "Group"]:
@@ -152,7 +194,7 @@ class Group:
         models = [c for c in self.rivals if not c.is_ensemble] or self.rivals
         parts = list(grouped(models, _input).values())
         if len(parts) < 2:
-            return {"": Group(models)} if parts else {}
+            return {"": self.part(models)} if parts else {}
         of_data = [
             {key: value for key, value in self.settings[part[0]].items() if key.startswith("data")}
             for part in parts
@@ -161,26 +203,48 @@ class Group:
         labels = [_words({key: row[key] for key in keys if key in row}) for row in of_data]
         if len(set(labels)) < len(parts):
             labels = [self.title(part[0]) for part in parts]
-        return {label: Group(part) for label, part in zip(labels, parts, strict=True)}
+        return {label: self.part(part) for label, part in zip(labels, parts, strict=True)}
+
+    def part(self, configurations: Sequence[Configuration]) -> "Group":
+        """Some of its configurations, with the covariates of all."""
+        part = Group(configurations)
+        vars(part)["_covariates"] = self._covariates
+        return part
 
     @cached_property
-    def people(self) -> pd.DataFrame:
-        """The traits of the participants that the runs were developed on.
-
-        Those of their recordings are from `first`. Ask each of `inputs` for the others'.
-        """
-        everyone = participants(self.first.table("recordings"))
-        folds = self.first.table("folds")
-        return everyone[everyone.index.isin(folds["participant"][folds["split"] != "external"])]
+    def _covariates(self) -> list[pd.DataFrame]:
+        """Each different table of them among the current runs, the latest command's first."""
+        current = (run for c in self.configurations if not c.superseded for run in c.done)
+        runs = {run.info.files.get("covariates.csv"): run for run in current}
+        return [run.table("covariates") for checksum, run in runs.items() if checksum]
 
     @cached_property
-    def confounds(self) -> dict[str, list[str]]:
-        """The traits that differ by class, each with the labels of the `inputs` where it does."""
-        found: dict[str, list[str]] = {}
-        for label, part in self.inputs.items():
-            for trait in confounds(part.people):
-                found.setdefault(trait, []).append(label)
-        return found
+    def everyone(self) -> People:
+        """The participants, with the recordings of `first`. Ask each of `inputs` for the others."""
+        return People.of(self.first.table("recordings"), *self._covariates)
+
+    @cached_property
+    def people(self) -> People:
+        """Those whom the runs were developed on."""
+        folds, everyone = self.first.table("folds"), self.everyone.labels.index
+        inside = folds["participant"][folds["split"] != "external"]
+        return self.everyone.among(everyone[everyone.isin(inside)])
+
+    def differing_traits(self, tests: Mapping[str, Sequence[Trait]]) -> list[str]:
+        """The confounds among the recordings' traits, with the `inputs` if not in all of them."""
+        found = [
+            (t.name, label) for label, traits in tests.items() for t in traits if t.is_confound
+        ]
+        return [
+            name if len(where) == len(tests) else f"{name} (with {listed([w for _, w in where])})"
+            for name, where in grouped(found, lambda pair: pair[0]).items()
+        ]
+
+    @property
+    def lacks_quality(self) -> bool:
+        """Whether any model read videos before their picture quality was measured."""
+        tables = (part.first.table("recordings") for part in self.inputs.values())
+        return any("bit_rate" not in t and t["format"].str.contains("/").any() for t in tables)
 
     @cached_property
     def exclusions(self) -> Exclusions | None:
@@ -220,21 +284,26 @@ class Group:
         }
 
     @cached_property
-    def _candidates(self) -> list[Candidate]:
+    def _scored(self) -> list[Configuration]:
         current = (c for c in self.configurations if not (c.superseded or c.run.info.debug))
-        scored = sorted((c for c in current if c.metric("auroc")), key=_tie_break)
-        if not scored:
-            return []
-        tested = pd.concat(rows for c in scored for rows in c.tested)
-        labels = tested.groupby("participant")["label"].first()
+        return sorted((c for c in current if c.metric("auroc")), key=_tie_break)
+
+    @cached_property
+    def _labels(self) -> pd.Series:
+        """Of the participants who were tested."""
+        tested = pd.concat(rows for c in self._scored for rows in c.tested)
+        return tested.groupby("participant")["label"].first()
+
+    @cached_property
+    def _candidates(self) -> list[Candidate]:
         return by_auroc(
             [
                 Candidate(
                     c.run.name,
                     {} if c.baseline or c.is_ensemble else self.values(c),
-                    [Scores.of(rows, labels) for rows in c.tested],
+                    [Scores.of(rows, self._labels) for rows in c.tested],
                 )
-                for c in scored
+                for c in self._scored
             ]
         )
 
@@ -256,39 +325,3 @@ def _input(configuration: Configuration) -> str:
     info = configuration.run.info
     reading = [info.preprocessing.get(key) for key in ("extractor", "arguments")]
     return fingerprint([info.data_hash, info.settings.get("data"), reading])
-
-
-def _external(configuration: Configuration) -> Candidate:
-    seeds = configuration.units("participant", "external").groupby("seed")
-    return Candidate(configuration.run.name, {}, [Scores.of(rows) for _, rows in seeds])
-
-
-def groups(*sweeps: Sweep) -> list[Group]:
-    """The sweeps' groups, starting with that of the first one's latest command.
-
-    A run that is in several sweeps counts once, and is superseded only if it is in all of them.
-    """
-    found = []
-    for sweep in sweeps:
-        superseded = sweep.superseded()
-        found += [(run, run.name in superseded) for run in sweep.runs() if not is_bundle(run)]
-    runs = {
-        min(copies, key=lambda copy: copy[0].info.status != "done")[0]: all(s for _, s in copies)
-        for copies in grouped(found, lambda copy: copy[0].name).values()
-    }
-
-    def identity(run: Run) -> str:
-        info = run.info
-        made_from = [info.data_hash, info.code, info.members, info.debug, runs[run]]
-        return fingerprint([settings_without_seed(run), made_from])
-
-    def configurations(members: list[Run]) -> list[Configuration]:
-        return [
-            Configuration(
-                sorted(seeds, key=lambda r: r.info.settings.get("seed", 0)), runs[seeds[0]]
-            )
-            for seeds in grouped(members, identity).values()
-        ]
-
-    comparable = grouped(runs, lambda run: run.info.comparable)
-    return [Group(configurations(members)) for members in comparable.values()]

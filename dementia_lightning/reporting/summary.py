@@ -9,10 +9,15 @@ from typing import Any
 import pandas as pd
 
 from dementia_lightning.errors import UserError
+from dementia_lightning.evaluation.comparison import Comparison
 from dementia_lightning.evaluation.metrics import METRICS, as_plain
+from dementia_lightning.evaluation.thresholds import Target
+from dementia_lightning.reporting.clinic import diagnoses, open_questions
+from dementia_lightning.reporting.configuration import Configuration
 from dementia_lightning.reporting.findings import finding, heading, warnings
+from dementia_lightning.reporting.grouping import groups, is_bundle
 from dementia_lightning.reporting.leaderboard import as_text, leaderboard
-from dementia_lightning.reporting.results import Group, groups, is_bundle
+from dementia_lightning.reporting.results import Group
 from dementia_lightning.reporting.wording import counted, paragraph
 from dementia_lightning.runs.folder import Run
 from dementia_lightning.runs.sweep import Sweep
@@ -29,8 +34,8 @@ class Results:
             first, and for several the one with the most ranked configurations.
     """
 
-    def __init__(self, sweeps: Sequence[Sweep]) -> None:
-        self.sweeps, self.groups = sweeps, groups(*sweeps)
+    def __init__(self, sweeps: Sequence[Sweep], target: Target | None = None) -> None:
+        self.sweeps, self.groups = sweeps, groups(*sweeps, target=target)
         if len(sweeps) > 1:
             self.groups.sort(key=lambda group: -len(group.ranked))
 
@@ -52,20 +57,25 @@ class Results:
 
     def __repr__(self) -> str:
         first, *others = self.groups
-        notes = [" ".join(finding(first)), *warnings(first)]
+        notes = [*finding(first), *warnings(first)]
         if others:
             kind = "earlier group" if len(self.sweeps) == 1 else "other group"
             notes.append(
                 f"The report also has {counted(len(others), kind)} of runs, on other people, "
                 "labels or folds."
             )
-        lines = [paragraph(heading(first)), as_text(first), "", *map(paragraph, notes)]
-        return "\n".join(lines)
+        lines = [paragraph(heading(first)), as_text(first)]
+        return "\n\n".join(["\n".join(lines), *map(paragraph, notes)])
 
 
-def load(folder: Folders) -> Results:
-    """Open a sweep, a folder of sweeps, or a list of either. Nothing is written."""
-    return Results(find_sweeps(folders_of(folder)))
+def load(
+    folder: Folders, *, sensitivity: float | None = None, prevalence: float | None = None
+) -> Results:
+    """Open a sweep, a folder of sweeps, or a list of either. Nothing is written.
+
+    `sensitivity` and `prevalence` are the keys under `decision`.
+    """
+    return Results(find_sweeps(folders_of(folder)), Target(sensitivity, prevalence))
 
 
 def folders_of(given: Folders) -> list[Path]:
@@ -98,19 +108,11 @@ def is_sweep(folder: Path) -> bool:
 def _comparison(group: Group) -> dict[str, Any]:
     """One group's part of `comparison.json`."""
     info = group.first.info
-    verdicts: dict[str, Any] = {
-        "best": None,
-        "indistinguishable": [],
-        "effects": {},
-        "baselines": [],
-    }
+    verdicts: dict[str, Any] = {"best": None, "decision": None, "effects": {}, "keys": {}}
+    lists = ("indistinguishable", "baselines", "confounds", "diagnoses", "open_questions")
+    verdicts |= {name: [] for name in lists}
     if group.comparison and group.best:
-        verdicts = asdict(group.comparison)
-        verdicts["best"]["settings"] = group.best.settings
-        if group.external:
-            verdicts["best"]["external"] = {
-                name: as_plain(group.best.metric(name, split="external")) for name in METRICS
-            }
+        verdicts |= _verdicts(group, group.comparison, group.best)
     return {
         "finding": " ".join(finding(group)),
         "protocol": info.settings.get("protocol"),
@@ -118,8 +120,24 @@ def _comparison(group: Group) -> dict[str, Any]:
         "searched": group.searched,
         "synthetic": info.synthetic,
         **verdicts,
-        "confounds": list(group.confounds),
         "exclusions": group.exclusions and group.exclusions.plain(),
         "runs": [run.name for row in group.rows for run in row.runs],
         "superseded": [run.name for row in group.rows if row.superseded for run in row.runs],
+    }
+
+
+def _verdicts(group: Group, comparison: Comparison, best: Configuration) -> dict[str, Any]:
+    plain, point = asdict(comparison), group.operating_point(best)
+    plain["best"]["settings"] = best.settings
+    if group.external:
+        plain["best"]["external"] = {n: as_plain(best.metric(n, split="external")) for n in METRICS}
+    contrasts = {key: effect.pop("contrasts") for key, effect in plain["keys"].items()}
+    tested = [t for c in (group.developed, comparison) if c for t in c.traits]
+    return {
+        **{name: plain[name] for name in ("best", "indistinguishable", "keys", "baselines")},
+        "effects": {key: found for key, found in contrasts.items() if found},
+        "confounds": list(dict.fromkeys(trait.name for trait in tested if trait.is_confound)),
+        "decision": point and asdict(point),
+        "diagnoses": [*map(asdict, diagnoses(group, best))],
+        "open_questions": [*map(asdict, open_questions(group, comparison))],
     }

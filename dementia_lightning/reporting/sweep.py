@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dementia_lightning.errors import refuse
+from dementia_lightning.evaluation.thresholds import Target
 from dementia_lightning.files import fingerprint, write_csv, write_json, write_text
 from dementia_lightning.reporting.leaderboard import leaderboard
 from dementia_lightning.reporting.page import is_our_page, starts_like
@@ -15,7 +16,7 @@ from dementia_lightning.runs.sweep import Sweep
 _LONGEST_NAME = 80
 
 
-def report(output: Folders) -> str:
+def report(output: Folders, target: Target | None = None) -> str:
     """Report on a sweep, a folder of sweeps or a list of either, and return the terminal's text.
 
     The files go into the folder that was named. A list gets a new folder beside its first member.
@@ -24,7 +25,7 @@ def report(output: Folders) -> str:
     name = "+".join(folder.resolve().name for folder in folders)
     name = name if len(name.encode()) <= _LONGEST_NAME else fingerprint(name)[:10]
     beside = folders[0].resolve().parent / f"report-{name}"
-    return _write(find_sweeps(folders), folders[0] if len(folders) == 1 else beside)
+    return _write(find_sweeps(folders), folders[0] if len(folders) == 1 else beside, target)
 
 
 def report_sweep(sweep: Sweep) -> str:
@@ -56,8 +57,8 @@ def check_report_files(folder: str | Path) -> None:
     )
 
 
-def _write(sweeps: Sequence[Sweep], folder: Path) -> str:
-    results = Results(sweeps)
+def _write(sweeps: Sequence[Sweep], folder: Path, target: Target | None = None) -> str:
+    results = Results(sweeps, target)
     check_report_files(folder)
     page = report_page(results.groups)
     write_csv(folder / "leaderboard.csv", leaderboard(results.groups), public=True)

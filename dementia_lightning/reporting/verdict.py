@@ -5,11 +5,15 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from dementia_lightning.errors import UserError
-from dementia_lightning.evaluation.comparison import Comparison
+from dementia_lightning.evaluation.comparison import Best, Comparison
 from dementia_lightning.evaluation.intervals import Estimate
 from dementia_lightning.evaluation.metrics import from_plain
+from dementia_lightning.evaluation.thresholds import Target
+from dementia_lightning.reporting.clinic import operating_point_in_words
+from dementia_lightning.reporting.configuration import Configuration
 from dementia_lightning.reporting.findings import WARNINGS, optimism
-from dementia_lightning.reporting.results import CARD, Configuration, Group, groups
+from dementia_lightning.reporting.grouping import CARD, groups
+from dementia_lightning.reporting.results import Group
 from dementia_lightning.reporting.wording import interval, listed
 from dementia_lightning.runs.folder import Run
 from dementia_lightning.runs.sweep import Sweep
@@ -21,6 +25,9 @@ _CHANCE = {
     False: "It is not shown to beat chance.",
     None: "Its test cannot show whether it beats chance.",
 }
+_CONFOUNDED = (
+    "The result is confounded: the classes were recorded differently, and that can explain it."
+)
 _ON_OLD_CARD = re.compile(r"best of (\d+) configurations.*its AUROC is (\S+) \((\S+) to (\S+)\)")
 
 
@@ -35,7 +42,10 @@ class Verdict:
         beats_chance: `None` if that is not known or cannot be shown.
         beats_baselines: Whether it beat all of them. Also `None` if there is none.
         optimistic: Whether the test overstates what new people would get.
-        text: All of that in sentences.
+        text: All of this in sentences.
+        adds: Whether it adds to age, sex and the covariates. `None` is as above.
+        adds_to_recording: Likewise, to how the recordings were made.
+        threshold: The lowest positive score, if a sensitivity was asked for.
     """
 
     run: str
@@ -44,6 +54,9 @@ class Verdict:
     beats_baselines: bool | None
     optimistic: bool
     text: str
+    adds: bool | None = None
+    adds_to_recording: bool | None = None
+    threshold: float | None = None
 
     @classmethod
     def from_plain(cls, stored: dict[str, Any]) -> Self:
@@ -51,24 +64,24 @@ class Verdict:
         return cls(**{**stored, "auroc": stored["auroc"] and Estimate(**stored["auroc"])})
 
 
-def verdict_on(run: Run) -> Verdict:
+def verdict_on(run: Run, target: Target | None = None) -> Verdict:
     """A run folder's verdict, worked out from the runs that are beside it now."""
     path = run.path.resolve()
     try:
         group, own = next(
             (group, c)
-            for group in groups(Sweep(path.parent))
+            for group in groups(Sweep(path.parent), target=target)
             for c in group.configurations
             if any(member.name == path.name for member in c.runs)
         )
         if not own.superseded:
-            return _verdict(path.name, group, own)
+            return _verdict(run, group, own)
         peers = {
             c: Configuration(c.runs)
             for c in group.configurations
             if c.run.info.data_hash == run.info.data_hash and (c.superseded or c.baseline)
         }
-        found = _verdict(path.name, Group(list(peers.values())), peers[own])
+        found = _verdict(run, Group(list(peers.values()), group.target), peers[own])
     except UserError as error:
         raise UserError(f"{path.name} is judged against the rest of its sweep. {error}") from error
     outdated = "It is superseded: its data or code have since changed in its sweep."
@@ -90,17 +103,20 @@ def verdict_on_old_bundle(bundle: Run) -> Verdict:
     return Verdict(name, auroc, None, None, bundle.info.optimistic, " ".join(sentences))
 
 
-def _verdict(name: str, group: Group, own: Configuration) -> Verdict:
+def _verdict(run: Run, group: Group, own: Configuration) -> Verdict:
+    name = run.path.resolve().name
     if not group.comparison or own not in group.ranked:
         text = f"Run {name} has no tested AUROC, as no test fold holds both classes."
         return Verdict(name, None, None, None, group.optimistic, f"{text} {_optimism(group)}")
-    comparison = group.comparison if own is group.best else group.compare([own])
+    comparison = group.comparison if own is group.best else group.alone(own)
     auroc, rivals = comparison.best.corrected, len(group.rivals)
-    beats_chance = comparison.best.beats_chance
-    beats_baselines = _beats_baselines(comparison)
+    best, beats_baselines = comparison.best, _beats_baselines(comparison)
     if own is not group.best and own in group.rivals:
         # Judged alone, a runner-up escapes the correction. It gets no claim that the best lacks.
-        beats_chance = beats_chance and group.comparison.best.beats_chance
+        first = group.comparison.best
+        claims = ("beats_chance", "adds", "adds_to_recording")
+        limited = {claim: getattr(best, claim) and getattr(first, claim) for claim in claims}
+        best = replace(best, confounded=best.confounded or first.confounded, **limited)
         beats_baselines = beats_baselines and _beats_baselines(group.comparison)
         score = f"{_score(name, auroc)}. It is not the best of its sweep. {_IF_PICKED}"
     elif comparison.best.rivals > 1:
@@ -114,15 +130,32 @@ def _verdict(name: str, group: Group, own: Configuration) -> Verdict:
             score = f"{_score(name, auroc)} on the external participants, after a search chose it."
         elif own is group.best:
             score += f" On the external participants it is {interval(outside, named=True)}."
+    point = group.operating_point(Configuration([run]))
     sentences = [
         score,
-        _CHANCE[beats_chance],
+        _CONFOUNDED if best.confounded else _CHANCE[best.beats_chance],
+        _adds(best),
         _baselines(group, own, comparison, beats_baselines),
         _optimism(group),
+        operating_point_in_words(point),
     ]
     return Verdict(
-        name, auroc, beats_chance, beats_baselines, group.optimistic, " ".join(sentences)
+        name,
+        auroc,
+        best.beats_chance,
+        beats_baselines,
+        group.optimistic,
+        " ".join(filter(None, sentences)),
+        best.adds,
+        best.adds_to_recording,
+        point.threshold if point else None,
     )
+
+
+def _adds(best: Best) -> str:
+    if best.adds is None or best.known is None:
+        return ""
+    return f"It {'adds' if best.adds else 'is not shown to add'} to {listed(best.known.variables)}."
 
 
 def _score(name: str, auroc: Estimate | None) -> str:
@@ -139,7 +172,7 @@ def _optimism(group: Group) -> str:
 
 def _beats_baselines(comparison: Comparison) -> bool | None:
     beaten = [baseline.beaten for baseline in comparison.baselines]
-    return all(beaten) if beaten and None not in beaten else None
+    return False if False in beaten else None if None in beaten or not beaten else True
 
 
 def _baselines(group: Group, own: Configuration, comparison: Comparison, beats: bool | None) -> str:

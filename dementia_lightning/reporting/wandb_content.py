@@ -11,9 +11,10 @@ from dementia_lightning.evaluation.auroc import Scores, roc_curve
 from dementia_lightning.evaluation.metrics import confusion
 from dementia_lightning.evaluation.votes import LEVELS
 from dementia_lightning.files import fingerprint
+from dementia_lightning.reporting.configuration import Configuration
 from dementia_lightning.reporting.findings import finding
 from dementia_lightning.reporting.leaderboard import flat_metrics, leaderboard
-from dementia_lightning.reporting.results import Configuration, Group, marks
+from dementia_lightning.reporting.results import Group, marks
 from dementia_lightning.runs.folder import Run
 
 
@@ -26,6 +27,7 @@ class Chart:
     strings: dict[str, str]
 
 
+_CLAIMS = ("beats_chance", "adds", "adds_to_recording", "confounded")
 CHARTS = {
     "roc": Chart(
         "wandb/area-under-curve/v0",
@@ -131,8 +133,13 @@ def sweep_content(groups: Sequence[Group]) -> Content:
             "corrected_auroc": best.corrected.value,
             "corrected_auroc_low": best.corrected.low,
             "corrected_auroc_high": best.corrected.high,
-            "beats_chance": best.beats_chance,
+            **{name: getattr(best, name) for name in _CLAIMS},
         }
+        if point := group.operating_point(group.best):
+            reached = {
+                name: getattr(point, name) for name in ("sensitivity", "specificity", "ppv", "npv")
+            }
+            summary |= _flat({name: e and e.value for name, e in reached.items()}, "decision_")
         summary |= _flat(verdict, "best_") | _flat(
             flat_metrics(group.best, "external"), "external_"
         )

@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 from dementia_lightning.errors import UserError, require_choice, require_number
 from dementia_lightning.files import fingerprint
-from dementia_lightning.reporting.results import Group, groups
+from dementia_lightning.reporting.grouping import groups
+from dementia_lightning.reporting.results import Group
 from dementia_lightning.reporting.wandb_client import (
     Project,
     fill_run,

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dementia_lightning.evaluation.intervals import Estimate
 
 UNDEFINED = "n/a"
+VERDICTS = {True: "real", False: "not shown", None: "cannot be judged"}
 WIDTH = 100
 """Of the terminal's text."""
 
@@ -21,6 +22,23 @@ def interval(estimate: Estimate | None, named: bool = False) -> str:
         return UNDEFINED
     ends = f"{number(estimate.low)} to {number(estimate.high)}"
     return f"{number(estimate.value)} ({'95% CI ' * named}{ends})"
+
+
+def p_digits(p: float | None) -> str:
+    """Such as `0.003`, `0.41` or `< 0.001`."""
+    if p is None:
+        return UNDEFINED
+    return "< 0.001" if p < 0.001 else f"{p:.{3 if p < 0.1 else 2}f}"
+
+
+def p_value(p: float) -> str:
+    """The same in a sentence, such as `p = 0.003`."""
+    return f"p = {p_digits(p)}".replace("= <", "<")
+
+
+def sentence(text: str) -> str:
+    """Text with a capital and a full stop."""
+    return f"{text[0].upper()}{text[1:]}."
 
 
 def paragraph(text: str) -> str:

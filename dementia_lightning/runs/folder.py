@@ -11,7 +11,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from dementia_lightning.errors import UserError
-from dementia_lightning.files import checksum, read_csv, write_csv, write_json
+from dementia_lightning.files import checksum, csv_text, read_csv, write_csv, write_json
 from dementia_lightning.runs import format_1
 
 FORMAT = 2
@@ -19,7 +19,7 @@ FORMAT = 2
 Status = Literal["pending", "running", "done", "failed"]
 Decision = Literal["vote", "mean", "odds"]
 TableName = Literal[
-    "folds", "predictions", "curves", "recordings", "measures", "elbows", "exclusions"
+    "folds", "predictions", "curves", "recordings", "covariates", "measures", "elbows", "exclusions"
 ]
 """The CSV files of a finished run, and their columns.
 
@@ -30,7 +30,8 @@ TableName = Literal[
 - `curves`: repeat, fold, epoch, then `train_loss` and whatever else was logged. It has no rows
   for a model that is fitted in one step.
 - `recordings`: participant, recording, label, age, sex, site, visit, format, width, height, fps,
-  seconds, usable, samples, left_out.
+  seconds, bit_rate, sharpness, brightness, usable, samples, codec, left_out.
+- `covariates`: participant, diagnosis, then `covariate:NAME` for each, with a row per recording.
 - `measures`: participant, recording, sample, label, time, then a column per measure.
 - `elbows`: participant, label, arm, offset (a bin's centre), share (of the participant's frames).
   It has no rows for face video.
@@ -49,7 +50,19 @@ PREDICTION_COLUMNS = [
     "score",
 ]
 _OF_A_FOLD = ("model.ckpt", "folds.csv", "curves.csv", "predictions.csv")
-_TEXT = ("participant", "recording", "split", "sex", "site", "visit", "format", "arm", "cause")
+_TEXT = (
+    "participant",
+    "recording",
+    "split",
+    "sex",
+    "site",
+    "visit",
+    "format",
+    "codec",
+    "diagnosis",
+    "arm",
+    "cause",
+)
 
 
 @dataclass(frozen=True)
@@ -75,6 +88,7 @@ class RunInfo:
         versions: Of this package and its main libraries.
         code: The checksum of each module that it was trained with.
         source: A hash of where its manifest and recordings lay, to tell an edit from another task.
+        covariates: A hash of their values, if its model may read them.
         reads: The views that its model reads.
         members: The runs whose mean it is, if it is an ensemble. It then has no models of its own.
         devices: What its folds were trained on, such as `cpu` or a GPU's name.
@@ -99,6 +113,7 @@ class RunInfo:
     versions: dict[str, str] = field(default_factory=dict)
     code: dict[str, str] = field(default_factory=dict)
     source: str = ""
+    covariates: str = ""
     reads: list[str] = field(default_factory=list)
     members: list[str] = field(default_factory=list)
     devices: list[str] = field(default_factory=list)
@@ -160,6 +175,16 @@ class Run:
 
     def write_table(self, name: TableName, table: pd.DataFrame, fold: int | None = None) -> None:
         write_csv(self._table_path(name, fold), table)
+
+    def replace_table(self, name: TableName, table: pd.DataFrame) -> None:
+        """Change a table of a finished run, which stays whole if this is cut short."""
+        file = self._table_path(name)
+        if file.is_file() and file.read_text("utf-8") == csv_text(table):
+            return
+        others = {key: value for key, value in self.info.files.items() if key != file.name}
+        self.update(files=others)
+        write_csv(file, table)
+        self.update(files=others | {file.name: checksum(file)})
 
     def has_table(self, name: TableName, fold: int | None = None) -> bool:
         return self._table_path(name, fold).is_file()

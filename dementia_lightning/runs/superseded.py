@@ -18,6 +18,7 @@ def superseded(newest_first: Sequence[Run]) -> set[str]:
     found: set[str] = set()
     code: dict[str | None, dict[str, str]] = {}
     configurations: dict[str, Any] = {}
+    covariates: dict[str, str] = {}
     inputs: dict[str, dict[str, Run]] = {}
     is_same_input = cache(_is_same_input)
     for run in (run for run in newest_first if not (run.info.debug or run.info.members)):
@@ -26,9 +27,11 @@ def superseded(newest_first: Sequence[Run]) -> set[str]:
             changed_since(info.code, later, same_release=release == version)
             for release, later in code.items()
         )
+        named = fingerprint([info.comparable, info.settings.get("data.covariates")])
+        edited |= covariates.setdefault(named, info.covariates) != info.covariates
         code[version] = info.code | code.get(version, {})
 
-        made_with = version, info.settings.get("code")
+        made_with = version, info.settings.get("code"), info.covariates
         retrained = configurations.setdefault(_configuration(run), made_with) != made_with
 
         kind = [info.comparable, *map(info.settings.get, INPUT_KEYS)]

@@ -1,6 +1,6 @@
 """A sweep folder: the runs that were trained into one `output`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -61,8 +61,17 @@ class Sweep:
             so_far = record["latest"] if command and record.get("command") == command else []
             latest = dict.fromkeys([*so_far, *(run.name for run in runs)])
             earlier = [name for name in record["latest"] + record["earlier"] if name not in latest]
-            content = {"latest": list(latest), "earlier": earlier, "command": command}
+            record.pop("preparing", None)
+            content = record | {"latest": list(latest), "earlier": earlier, "command": command}
             write_json(self.path / "sweep.json", content, public=True)
+
+    def decision(self) -> dict[str, float | None]:
+        """The keys under `decision`, as the latest `train` command had them."""
+        return dict(self._record().get("decision", {}))
+
+    def mark_decision(self, decision: Mapping[str, float | None]) -> None:
+        """Keep those for `report`, `predict` and `export`."""
+        self._note(decision=dict(decision))
 
     def check(self, *, excludes: bool) -> None:
         """Refuse a folder in which `sweep.json` or `exclusions.csv` would replace the user's."""
@@ -83,13 +92,16 @@ class Sweep:
 
     def mark_preparing(self) -> None:
         """Note that a command is at work on runs that have no folders yet, until `mark_latest`."""
-        if (file := self.path / "sweep.json").is_file():
-            with FileLock(self.path / ".lock"):
-                write_json(file, self._record(repair=True) | {"preparing": True}, public=True)
+        self._note(preparing=True)
 
     def is_preparing(self) -> bool:
         """Whether the latest command has yet to name its runs, or was stopped before it did."""
         return "preparing" in self._record()
+
+    def _note(self, **entries: Any) -> None:
+        if (file := self.path / "sweep.json").is_file():
+            with FileLock(self.path / ".lock"):
+                write_json(file, self._record(repair=True) | entries, public=True)
 
     def _record(self, *, repair: bool = False) -> dict[str, Any]:
         file = self.path / "sweep.json"

@@ -9,9 +9,9 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from dementia_lightning.evaluation.intervals import Estimate
+from dementia_lightning.reporting.grouping import groups
 from dementia_lightning.reporting.page import Figure, Section, Table, render
 from dementia_lightning.reporting.report import chapter
-from dementia_lightning.reporting.results import groups
 from dementia_lightning.reporting.sweep import report_sweep
 from dementia_lightning.runs.sweep import Sweep
 from tests.commands import BROWSER, require

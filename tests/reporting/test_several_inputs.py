@@ -40,8 +40,11 @@ def test_each_kind_of_data_keeps_its_own_title_cohort_measures_and_confounds(swe
     assert "differ in recording length (with data=bsl)" in words(results)
     assert results.comparison["confounds"] == ["recording length"]
     sections = {section.title: section.parts for section in chapter(results.groups[0]).sections}
-    assert sections["Cohort: data=bsl"][0] == "The classes differ in recording length."
-    assert len(sections["Cohort: data=mmse"]) == 1
+    confounds = [
+        row["Trait"] for row in sections["What it adds"][-1].rows if row["Confound"] == "yes"
+    ]
+    assert confounds == ["recording length (data=bsl)"]
+    assert len(sections["Cohort: data=mmse"]) == len(sections["Cohort: data=bsl"]) == 1
     assert len(sections["Measures: data=bsl"]) == len(sections["Measures: data=mmse"]) + 4
 
 
@@ -62,8 +65,8 @@ def test_a_model_has_to_beat_the_metadata_baseline_of_each_way_of_reading(sweep)
     results = load(sweep.path)
     assert titles(results) == ["metadata clip_seconds=10", "svm", "metadata clip_seconds=5"]
     assert results.leaderboard["data.clip_seconds"].tolist() == [10, 5, 5]
-    assert "The metadata clip_seconds=10 baseline" in words(results)
-    assert [baseline["beaten"] for baseline in results.comparison["baselines"]] == [False, True]
+    assert "is below the metadata clip_seconds=10 baseline" in words(results)
+    assert [baseline["beaten"] for baseline in results.comparison["baselines"]] == [False, None]
     assert verdict_on(model).beats_baselines is False
 
 
@@ -100,7 +103,7 @@ def test_one_searched_run_makes_its_group_optimistic(sweep):
         assert "this protocol overstates" not in text
 
 
-@pytest.mark.parametrize(("outside_signal", "is_real"), [(9, True), (0, False)])
+@pytest.mark.parametrize(("outside_signal", "is_real"), [(9, True), (-0.5, False)])
 def test_the_external_cohort_judges_the_winner_of_a_search(sweep, outside_signal, is_real):
     rng, inside, outside = np.random.default_rng(0), cohort(), cohort(10, 10, "x")
 

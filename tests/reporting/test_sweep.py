@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from dementia_lightning.reporting.grouping import groups
 from dementia_lightning.reporting.report import chapter
-from dementia_lightning.reporting.results import groups
 from dementia_lightning.reporting.sweep import report_sweep
 from dementia_lightning.reporting.swept import swept_keys
 from tests.reporting.sweeps import GRID, add_baselines, add_run, cohort, scored
@@ -181,9 +181,8 @@ def test_the_report_says_when_only_a_confound_tells_the_classes_apart(
     written = report(sweep)
     assert written.comparison["confounds"] == [trait]
     for text in (written.text, written.page):
-        assert f"he {baseline} baseline" in text
-        assert "as well as the best model" in text
-        assert f"the classes differ in {trait}, which" in text
+        assert f"AUROC is below the {baseline} baseline" in text
+        assert f"The classes differ in {trait}, which" in text
 
 
 def test_only_the_run_that_cross_validation_chose_shows_its_external_result(sweep):
@@ -227,7 +226,7 @@ def test_the_tables_describe_the_cohort(sweep):
     found = parts(sweep)
     cases = found["Participants"].rows[1]
     assert [cases[key] for key in ("Class", "Participants", "Female", "Male")] == ["MCI", 10, 4, 6]
-    subgroups = {row["Group"]: row for row in found["By sex, age and site"].rows}
+    subgroups = {row["Group"]: row for row in found["By subgroup"].rows}
     assert subgroups["all"]["AUROC"].value == run.metrics["participant"]["auroc"]["value"]
     assert subgroups["sex female"]["AUROC"] is None
     assert subgroups["sex male"]["Participants"] == 25

@@ -15,6 +15,7 @@ from dementia_lightning.cli.config import composed, excludes, factory
 from dementia_lightning.cli.describe import baselines_of, job_of, resolve
 from dementia_lightning.cli.keys import Keys
 from dementia_lightning.errors import UserError, refuse
+from dementia_lightning.evaluation.thresholds import Target
 from dementia_lightning.experiment import rehearsal
 from dementia_lightning.experiment.ensemble import TOO_FEW, write_ensembles
 from dementia_lightning.experiment.estimate import FitCounter, announcement
@@ -122,6 +123,7 @@ def finish(command: "Command", config: DictConfig) -> Path:
         if config.ensemble and all(run.info.status == "done" for run in runs):
             sweep.mark_latest(ensembles := write_ensembles(runs), command.id)
             runs += ensembles
+        sweep.mark_decision(config.decision)
         if note := sweep.write_exclusions():
             say(note)
         say(f"\n{report_sweep(sweep)}")
@@ -135,6 +137,7 @@ def finish(command: "Command", config: DictConfig) -> Path:
 
 def _check_output(config: dict[str, Any]) -> None:
     """Refuse now what would otherwise fail after the training."""
+    Target(**config["decision"])
     check_report_files(config["output"])
     Sweep(config["output"]).check(excludes=excludes(config))
     if dashboard := _dashboard(config):
@@ -144,6 +147,8 @@ def _check_output(config: dict[str, Any]) -> None:
 def _enlist(jobs: Sequence[Job], waiting: Sequence[Job], command: "Command") -> None:
     for job in waiting:
         job.enlist()
+    for job in jobs:
+        job.update_covariates()
     Sweep(jobs[0].sweep).mark_latest([Run(job.path) for job in jobs], command.id)
 
 

@@ -9,10 +9,13 @@ import pandas as pd
 from dementia_lightning.evaluation.auroc import Scores, roc_curve
 from dementia_lightning.evaluation.intervals import wilson
 from dementia_lightning.evaluation.metrics import METRICS, confusion, measure
+from dementia_lightning.evaluation.people import People
 from dementia_lightning.evaluation.votes import LEVELS, Level
 from dementia_lightning.reporting import plots
+from dementia_lightning.reporting.clinic import diagnoses
+from dementia_lightning.reporting.configuration import Configuration
 from dementia_lightning.reporting.page import Figure, Section, Table
-from dementia_lightning.reporting.results import Configuration, Group
+from dementia_lightning.reporting.results import Group
 
 _CALIBRATION_BINS = 5
 _MOST_POINTS = 20_000
@@ -30,13 +33,14 @@ def performance(group: Group, best: Configuration) -> Section:
         [
             f"This is {group.title(best)}. {caveat if picked else ''}",
             _metrics(best, "test", "Test metrics"),
+            *_diagnoses(group, best),
             _roc(group, best),
             _calibration(people),
             *_learning_curves(group, best),
             _confusion(people, "participant", labels),
             _confusion(samples, "sample", labels),
             _sample_scores(people, samples, labels),
-            _subgroups(people, Group([best]).people),
+            _subgroups(people, group.part([best]).people),
         ],
     )
 
@@ -70,6 +74,15 @@ def _metrics(best: Configuration, split: str, title: str) -> Table:
     return Table(title, rows, "The 95% intervals count participants at every level.")
 
 
+def _diagnoses(group: Group, best: Configuration) -> list[Table]:
+    rows = [
+        {"Diagnosis": d.name, "Participants": d.participants, "AUROC": d.auroc, "Right": d.right}
+        for d in diagnoses(group, best)
+    ]
+    note = "AUROC is against the whole of the other class. Right is the share put in their class."
+    return [Table("By diagnosis", rows, note)] * bool(rows)
+
+
 def _roc_figure(curves: list[plots.Spec], note: str = "") -> Figure:
     layout = plots.axes("1 - specificity", "Sensitivity", unit=True)
     return Figure(
@@ -83,7 +96,7 @@ def _roc(group: Group, best: Configuration) -> Figure:
 
     others = [c for c in group.ranked if c is not best]
     models = [c for c in others if not c.baseline][:_MOST_CURVES]
-    baselines = zip((c for c in others if c.baseline), cycle((plots.GREEN, plots.ORANGE)))
+    baselines = zip((c for c in others if c.baseline), cycle(plots.BASELINE_COLOURS))
     curves = [
         *(curve(c, group.title(c), plots.GREY) | {"opacity": 0.5} for c in models),
         *(curve(c, group.title(c), colour) for c, colour in baselines),
@@ -172,15 +185,10 @@ def _sample_scores(people: pd.DataFrame, samples: pd.DataFrame, labels: list[str
     return Figure("Each participant's samples", traces, layout, note, wide=True)
 
 
-def _subgroups(units: pd.DataFrame, people: pd.DataFrame) -> Table:
-    median = people["age"].median()
-    halves = {True: f"up to {median:g}", False: f"over {median:g}"}
-    traits = {
-        "all": pd.Series("", people.index),
-        "sex": people["sex"],
-        "age": (people["age"].dropna() <= median).map(halves),
-        "site": people["site"],
-    }
+def _subgroups(units: pd.DataFrame, people: People) -> Table:
+    traits = {"all": pd.Series("", people.labels.index), "site": people.recording["site"]}
+    for name, values in people.known.items():
+        traits[name] = _halves(values) if pd.api.types.is_numeric_dtype(values) else values
     rows: list[dict[str, Any]] = []
     for trait, values in traits.items():
         for value, members in units.groupby(units["participant"].map(values).to_numpy()):
@@ -195,4 +203,12 @@ def _subgroups(units: pd.DataFrame, people: pd.DataFrame) -> Table:
                     }
                 )
     note = "AUROC is undefined where no test fold holds both classes of a group."
-    return Table("By sex, age and site", rows, note)
+    return Table("By subgroup", rows, note)
+
+
+def _halves(numbers: pd.Series) -> pd.Series:
+    """Numbers as those up to their median and the rest, or as themselves if there are only two."""
+    known, median = numbers.dropna(), numbers.median()
+    if known.nunique() <= 2:
+        return known.map("{:g}".format)
+    return (known <= median).map({True: f"up to {median:g}", False: f"over {median:g}"})

@@ -4,12 +4,12 @@ from typing import Any
 
 import pandas as pd
 
-from dementia_lightning.evaluation.confounds import participants
+from dementia_lightning.evaluation.people import People
 from dementia_lightning.reporting import plots
 from dementia_lightning.reporting.page import Figure, Section, Table
 from dementia_lightning.reporting.results import Group
 from dementia_lightning.reporting.sections.signing import MEASURE_TITLES, elbow_figures
-from dementia_lightning.reporting.wording import UNDEFINED, listed
+from dementia_lightning.reporting.wording import UNDEFINED
 
 _MOST_MEASURES = 60
 _NOT_MEASURES = ["participant", "recording", "sample", "label", "time"]
@@ -23,46 +23,64 @@ def _quartiles(values: pd.Series) -> str:
 
 
 def cohort(group: Group) -> Section:
-    """The age and sex of each class, overall and in each split of the first repeat."""
-    run = group.first
-    everyone, folds = participants(run.table("recordings")), run.table("folds")
+    """Each class's age, sex and covariates, overall and in each split of the first repeat."""
+    run, everyone = group.first, group.everyone
+    folds = run.table("folds")
     folds = folds[(folds["repeat"] == 0) & (folds["split"] != "external")]
     if folds["fold"].nunique() > 1:
         folds = folds[folds["split"] == "test"].sort_values("fold")
         folds = folds.assign(split="test fold " + folds["fold"].astype(str))
-    splits = {
-        "all": group.people,
-        **{
-            split: everyone[everyone.index.isin(rows["participant"])]
-            for split, rows in folds.groupby("split", sort=False)
-        },
-    }
+    splits = {"all": group.people.labels.index}
+    splits |= {s: rows["participant"].unique() for s, rows in folds.groupby("split", sort=False)}
     if group.external:
-        splits["external"] = everyone.drop(group.people.index)
+        splits["external"] = everyone.labels.index.difference(splits["all"])
     rows = [
         {
             "Split": split,
             "Class": run.info.labels[label],
             "Participants": len(members),
-            "Recordings": int(members["number of recordings"].sum()),
+            "Recordings": int(everyone.recording["number of recordings"][members.index].sum()),
             "Age": _quartiles(members["age"]),
             "Female": int((members["sex"] == "female").sum()),
             "Male": int((members["sex"] == "male").sum()),
             "Other or unknown": int((~members["sex"].isin(["female", "male"])).sum()),
         }
         for split, people in splits.items()
-        for label, members in people.groupby("label")
+        for label, members in everyone.known.loc[people].groupby(everyone.labels)
     ]
-    warning = [f"The classes differ in {listed([*group.confounds])}."] if group.confounds else []
     note = "Age is the median, with its quartiles. Splits are those of the first repeat."
-    return Section("Cohort", [*warning, Table("Participants", rows, note)])
+    tables = [Table("Participants", rows, note), _covariates(group.people, run.info.labels)]
+    return Section("Cohort", [table for table in tables if table.rows])
+
+
+def _covariates(people: People, labels: list[str]) -> Table:
+    """A row for each number, and for each category and diagnosis."""
+    traits = dict(people.known.drop(columns=["age", "sex"]).items())
+    traits |= {"Diagnosis": people.diagnoses} if people.diagnoses.nunique() > 2 else {}
+    rows: list[dict[str, Any]] = []
+    for name, values in traits.items():
+        classes = {labels[label]: own for label, own in values.groupby(people.labels)}
+        if pd.api.types.is_numeric_dtype(values):
+            rows.append({"Covariate": name} | {c: _quartiles(own) for c, own in classes.items()})
+            kinds = {"unknown": values.isna()} if values.isna().any() else {}
+        else:
+            kinds = {
+                kind: values.fillna("unknown") == kind
+                for kind in sorted(set(values.fillna("unknown")))
+            }
+        rows += [
+            {"Covariate": f"{name}: {kind}"}
+            | {c: int(has[own.index].sum()) for c, own in classes.items()}
+            for kind, has in kinds.items()
+        ]
+    return Table("Covariates", rows, "Medians with their quartiles, or numbers of participants.")
 
 
 def measures(group: Group) -> Section:
     """Each measure by class, with a participant as the unit."""
     run, labels = group.first, group.first.info.labels
     samples = run.table("measures")
-    samples = samples[samples["participant"].isin(group.people.index)]
+    samples = samples[samples["participant"].isin(group.people.labels.index)]
     names = list(samples.drop(columns=_NOT_MEASURES).dropna(axis=1, how="all"))
     parts: list[str | Table | Figure] = []
     if len(names) > _MOST_MEASURES:

@@ -1,10 +1,12 @@
 """A methods paragraph, from the settings that the runs really had."""
 
-from dementia_lightning.evaluation.comparison import CHANCE_LEVEL, Comparison
-from dementia_lightning.evaluation.selection import PERMUTATIONS, RESAMPLES
+from dementia_lightning.evaluation.chance import PERMUTATIONS
+from dementia_lightning.evaluation.comparison import Comparison
+from dementia_lightning.evaluation.selection import RESAMPLES
+from dementia_lightning.reporting.configuration import Configuration
 from dementia_lightning.reporting.page import Section
-from dementia_lightning.reporting.results import Configuration, Group
-from dementia_lightning.reporting.wording import counted, listed
+from dementia_lightning.reporting.results import Group
+from dementia_lightning.reporting.wording import counted, listed, p_value
 
 _SAMPLES = {"mmse": "face segment", "bsl": "clip"}
 _MEAN = "A participant's score was the mean over their recordings of the mean {} of the samples"
@@ -31,9 +33,11 @@ def methods(group: Group, best: Configuration, comparison: Comparison) -> Sectio
         if info.members
         else _DECISIONS[info.decision],
         "AUROC counted pairs within a test fold. Its 95% interval is a score interval on the "
-        "larger of DeLong's and Hanley and McNeil's variances, inflated by up to 1.5 under "
+        "mean of DeLong's and Hanley and McNeil's variances, inflated by up to 1.5 under "
         "cross-validation; those of proportions are Wilson's. All count participants.",
         _statistics(comparison),
+        "The threshold for each test fold was set on the cases in the other folds."
+        * bool(group.target.sensitivity),
         "Chance and the baselines were judged on the external cohort." * group.judged_externally,
         f"The software was {versions}." if versions else "",
     ]
@@ -43,13 +47,12 @@ def methods(group: Group, best: Configuration, comparison: Comparison) -> Sectio
 def _cohort(group: Group, best: Configuration) -> str:
     info, people = best.run.info, group.people
     recordings = best.run.table("recordings")
-    recordings = recordings[recordings["participant"].isin(people.index)]
-    sizes = ", ".join(f"{(people['label'] == n).sum()} {info.labels[n]}" for n in (1, 0))
+    recordings = recordings[recordings["participant"].isin(people.labels.index)]
     sample = _SAMPLES.get(info.settings.get("data", ""), "sample")
     who = "For the best configuration we" if len(group.inputs) > 1 else "We"
     return (
         f"{who} analysed {counted(len(recordings), 'recording')} of {len(people)} "
-        f"{'synthetic ' * info.synthetic}participants ({sizes}), which gave "
+        f"{'synthetic ' * info.synthetic}participants ({people.sizes(info.labels)}), which gave "
         f"{counted(int(recordings['samples'].sum()), sample)}."
     )
 
@@ -94,17 +97,27 @@ def _models(group: Group, best: Configuration, comparison: Comparison) -> str:
 
 
 def _statistics(comparison: Comparison) -> str:
+    best = comparison.best
     sentences = [
-        f"A result counted as better than chance if its interval lay above 0.5 and "
-        f"{PERMUTATIONS:,} permutations of the participants' labels gave p < {CHANCE_LEVEL} "
-        f"(they gave {comparison.best.p_chance:.2g})."
+        "The association of the label with participants' ranks within their test folds, over all "
+        f"configurations, was tested at 5% by {PERMUTATIONS:,} permutations, allowing for the "
+        f"dependence between folds ({p_value(best.p_chance)})."
     ]
-    if comparison.best.rivals > 1:
+    if best.known:
         sentences.append(
-            "Each permutation took the best of all configurations, and the best AUROC was "
-            f"corrected for selection by bootstrap bias correction with {RESAMPLES:,} resamples "
-            "(Tsamardinos et al. 2018)."
+            f"The test was repeated after regressing both on {listed(best.known.variables)} "
+            f"({p_value(best.known.p)})."
         )
-    if comparison.effects:
-        sentences.append("Effects were paired on participants, with Bonferroni's correction.")
+    if best.recording and best.recording.variables:
+        sentences.append(
+            "It was also repeated after regressing both on the traits of the recordings in which "
+            f"the classes differed ({p_value(best.recording.p)})."
+        )
+    if best.rivals > 1:
+        sentences.append(
+            "The best AUROC was corrected for selection by bootstrap bias correction with "
+            f"{RESAMPLES:,} resamples (Tsamardinos et al. 2018)."
+        )
+    if comparison.keys:
+        sentences.append("Each swept key had an F test at 5%, paired on participants.")
     return " ".join(sentences)

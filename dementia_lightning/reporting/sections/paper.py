@@ -1,7 +1,8 @@
 """Liang et al.'s Tables 1 to 3, for runs under `protocol=clip_split`."""
 
+from dementia_lightning.reporting.configuration import Configuration
 from dementia_lightning.reporting.page import Section, Table
-from dementia_lightning.reporting.results import Configuration, Group
+from dementia_lightning.reporting.results import Group
 
 _SPLITS = {"train": "Training", "test": "Test", "heldout": "Held-out"}
 

@@ -8,11 +8,12 @@ import pandas as pd
 from dementia_lightning.evaluation.comparison import Comparison
 from dementia_lightning.evaluation.metrics import METRICS
 from dementia_lightning.reporting import plots
+from dementia_lightning.reporting.configuration import Configuration
 from dementia_lightning.reporting.leaderboard import note, rank, seed_spread
 from dementia_lightning.reporting.page import Figure, Section, Table
-from dementia_lightning.reporting.results import Configuration, Group
+from dementia_lightning.reporting.results import Group
+from dementia_lightning.reporting.wording import VERDICTS, p_digits
 
-_VERDICTS = {True: "real", False: "not shown", None: "cannot be judged"}
 _MOST_HEAT_MAPS = 10
 
 
@@ -36,7 +37,7 @@ def leaderboard(group: Group) -> Section:
 
     explanation = (
         "By participant, with 95% intervals, before the correction for picking the best. "
-        "A tied run cannot be told from the best. Click a heading to sort."
+        "A tied run may be as good as the best. Baselines have no rank. Click a heading to sort."
     )
     return Section("Leaderboard", [Table("Leaderboard", [*map(row, group.rows)], explanation)])
 
@@ -44,12 +45,10 @@ def leaderboard(group: Group) -> Section:
 def ablations(group: Group, comparison: Comparison) -> Section:
     """Each run's interval, each key's effect, and heat maps of pairs of keys."""
     parts: list[Table | Figure] = []
-    if comparison.effects:
+    if any(effect.contrasts for effect in comparison.keys.values()):
         parts.extend([*_heat_maps(group), *_effects(comparison)])
     if len(group.ranked) > 1:
         parts.append(_intervals(group, comparison))
-    if comparison.baselines:
-        parts.append(_baselines(group, comparison))
     return Section("What mattered", parts)
 
 
@@ -64,7 +63,7 @@ def _intervals(group: Group, comparison: Comparison) -> Figure:
 
 
 def _effects(comparison: Comparison) -> list[Table | Figure]:
-    contrasts = [(key, c) for key, found in comparison.effects.items() for c in found]
+    contrasts = [(key, c) for key, effect in comparison.keys.items() for c in effect.contrasts]
     points = [
         (
             f"{key.rpartition('.')[2]}: {c.better} over {c.worse}",
@@ -80,17 +79,26 @@ def _effects(comparison: Comparison) -> list[Table | Figure]:
             "Worse": str(c.worse),
             "Difference in AUROC": c.difference,
             "Pairs of runs": c.pairs,
-            "Effect": _VERDICTS[c.real],
+            "Effect": VERDICTS[c.real],
         }
         for key, c in contrasts
     ]
+    keys = [
+        {
+            "Key": key,
+            "p": p_digits(e.p),
+            "Adjusted p": p_digits(e.p_adjusted),
+            "Effect": VERDICTS[e.matters],
+        }
+        for key, e in comparison.keys.items()
+    ]
     explanation = (
-        "Between runs that are otherwise the same, paired on participants. The intervals hold "
-        "together at 95%. An effect that is not shown may still exist: its interval says how "
-        "large it could be. Judging one takes an honest protocol, and several pairs or seeds."
+        "Between runs that are otherwise the same, paired on participants, with 95% intervals. "
+        "An effect that is not shown may still exist: its interval says how large it could be."
     )
     return [
         Figure("Effect of each key", *plots.forest(points, "Difference in AUROC", 0), wide=True),
+        Table("Swept keys", keys, "The adjusted p allows for the number of keys."),
         Table("Effects", rows, explanation),
     ]
 
@@ -110,25 +118,6 @@ def _heat_maps(group: Group) -> list[Figure]:
             drawn = plots.heat_map(grid.to_numpy(), grid.columns, grid.index, x, y, **scale)
             figures.append(Figure("Mean AUROC", *drawn))
     return figures[:_MOST_HEAT_MAPS]
-
-
-def _baselines(group: Group, comparison: Comparison) -> Table:
-    rows = [
-        {
-            "Baseline": group.title(group.named(baseline.run)),
-            "AUROC": baseline.auroc,
-            "Its own signal": _VERDICTS[baseline.beats_chance],
-            "The best model's lead": baseline.lead,
-            "That lead is": _VERDICTS[baseline.beaten],
-        }
-        for baseline in comparison.baselines
-    ]
-    explanation = "A baseline never sees the person move. " + (
-        "These figures are from the external participants."
-        if group.judged_externally
-        else "The lead is from the corrected AUROC."
-    )
-    return Table("Baselines", rows, explanation)
 
 
 def unfinished(group: Group) -> Section:

@@ -14,7 +14,7 @@ MEASURE_TITLES = {"active": "active face (share)"}
 def elbow_figures(group: Group) -> list[Figure]:
     """Each arm's figures, or none if the run's `elbows` table has no rows."""
     elbows, labels = group.first.table("elbows"), group.first.info.labels
-    arms = elbows[elbows["participant"].isin(group.people.index)].groupby("arm")
+    arms = elbows[elbows["participant"].isin(group.people.labels.index)].groupby("arm")
     return [
         figure
         for arm, rows in arms

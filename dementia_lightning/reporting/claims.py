@@ -1,0 +1,187 @@
+"""A comparison's verdicts as sentences. Each function gives nothing if it has nothing to say."""
+
+from dementia_lightning.cohort.rows import grouped
+from dementia_lightning.evaluation.comparison import BaselineResult, Best, Comparison
+from dementia_lightning.evaluation.effects import Effect
+from dementia_lightning.evaluation.intervals import LEVEL, Estimate
+from dementia_lightning.reporting.results import Group
+from dementia_lightning.reporting.wording import interval, listed, number, p_value, sentence
+
+_SEES = {
+    "demographics": "age and sex",
+    "covariates": "the covariates",
+    "metadata": "recording details",
+    "background": "the room",
+}
+_LEVEL_WITH = 0.02
+"""AUROCs that are closer than this read as the same."""
+
+
+def answer(group: Group, comparison: Comparison) -> str:
+    """Whether the scores add to what is known, unless the recordings can explain them."""
+    best, known = comparison.best, comparison.best.known
+    if group.rivals[0].baseline and not best.confounded:
+        return ""
+    people = ["synthetic"] * ("synthetic" in group.marks) + ["external"] * group.judged_externally
+    where = f"in this {' '.join(people)} cohort, " * bool(people)
+    differences = listed(suspects(group, comparison))
+    if best.confounded:
+        return sentence(
+            f"{where}the recordings can explain this result, so it is confounded: the classes "
+            f"differ in {differences}, and the scores are not shown to add to that"
+        )
+    clauses = []
+    if known and best.adds is not None:
+        verb = "add" if best.adds else "are not shown to add"
+        some = f", among the {known.people} participants who have them all"
+        details = p_value(max(known.p, best.p_chance)) + some * (known.people < len(group.judged))
+        clauses.append(f"the scores {verb} to {listed(known.variables)} ({details})")
+    if best.adds_to_recording and best.recording and differences:
+        clauses.append(
+            f"the classes differ in {differences}, but the scores say more than that "
+            f"({p_value(best.recording.p)})"
+        )
+    return sentence(where + "; ".join(clauses)) if clauses else ""
+
+
+def suspects(group: Group, comparison: Comparison) -> list[str]:
+    """The ways in which the classes were recorded differently."""
+    traits = group.differing_traits(comparison.of_recordings)
+    variables = comparison.best.recording.variables if comparison.best.recording else ()
+    kinds = {
+        group.named(b.run).settings["model"] for b in comparison.baselines if b.run in variables
+    }
+    details = ["the details that the metadata baseline reads"] * (
+        "metadata" in kinds and not traits
+    )
+    return [*traits, *details, *["the room"] * ("background" in kinds)]
+
+
+def best(group: Group, comparison: Comparison) -> str:
+    """Which is best, what to expect of it, and whether that is more than chance."""
+    found = comparison.best
+    title = group.title(group.named(found.run))
+    score = " ".join([*group.marks, "participant AUROC"])
+    verdict = _against_chance(found, found.corrected)
+    if group.judged_externally:
+        verdict = ", but the search inflates this cross-validated figure"
+    corrected = interval(found.corrected, named=True)
+    if found.rivals == 1:
+        return f"The {score} of {title} is {corrected}{verdict}."
+    return (
+        f"The best of {found.rivals} configurations is {title}: its {score} is "
+        f"{number(found.auroc.value)} as observed, and {corrected} once corrected for having been "
+        f"picked{verdict}."
+    )
+
+
+def _against_chance(found: Best, auroc: Estimate | None) -> str:
+    if found.confounded:
+        return ", which may come from the recordings alone"
+    if found.beats_chance is None:
+        return ", which says little about new people"
+    p = p_value(found.p_chance)
+    if not found.beats_chance:
+        return f", which is not shown to be better than chance ({p})"
+    if auroc and auroc.low > 0.5:
+        return f", which is better than chance ({p})"
+    whose = "its scores" if found.rivals == 1 else "the configurations together"
+    return f". That interval is wide, but a stronger test finds {whose} better than chance ({p})"
+
+
+def external(group: Group, comparison: Comparison) -> str:
+    """The best run's result on the external cohort."""
+    if not (group.external and group.best):
+        return ""
+    auroc = group.best.metric("auroc", split="external")
+    text = (
+        "On the external participants, who took no part in choosing it, its AUROC is "
+        + interval(auroc, named=True)
+    )
+    if group.judged_externally:
+        text += f"{_against_chance(comparison.best, auroc)}. That is the figure to publish"
+    return f"{text}."
+
+
+def ties(comparison: Comparison) -> str:
+    """How many of the other configurations may be as good as the best."""
+    others, tied = comparison.best.rivals - 1, len(comparison.indistinguishable)
+    if others < 2:
+        return f"The other one {'may be as good' if tied else 'scores clearly less'}." * others
+    if not tied:
+        return f"All {others} others score clearly less."
+    return f"{'Any' if tied == others else tied} of the {others} others may be as good."
+
+
+def keys(comparison: Comparison) -> list[str]:
+    """A verdict on each swept key."""
+    ordered = sorted(comparison.keys.items(), key=lambda pair: pair[1].p or 1)
+    return [f"The key {key} {_verdict(effect)}." for key, effect in ordered]
+
+
+def _verdict(effect: Effect) -> str:
+    if effect.p is None or effect.p_adjusted is None:
+        return "cannot be judged, as it changed only along with other keys"
+    if effect.matters is None:
+        return "cannot be judged under an optimistic protocol or a search"
+    largest = next((c for c in effect.contrasts if c.real), effect.contrasts[0])
+    if not effect.matters:
+        gap, between = (
+            interval(largest.difference, named=True),
+            f"{largest.better} over {largest.worse}",
+        )
+        return f"is not shown to matter: the largest gap, {between}, is {gap}"
+    gap = f"{largest.better} beats {largest.worse} by {number(largest.difference.value)}"
+    if effect.p_adjusted <= LEVEL:
+        return f"matters: {gap} ({p_value(effect.p)})"
+    adjusted = f"{effect.p_adjusted:.2f} allowing for the number of keys"
+    return f"probably matters: {gap} ({p_value(effect.p)}, or {adjusted})"
+
+
+def baselines(group: Group, comparison: Comparison) -> list[str]:
+    """How the best model stands against each baseline."""
+
+    def described(baseline: BaselineResult) -> str:
+        configuration = group.named(baseline.run)
+        model = configuration.settings["model"]
+        sees = f"{_SEES[model]} alone, " if model in _SEES else ""
+        auroc = number(baseline.auroc.value)
+        return f"the {group.title(configuration)} baseline ({sees}AUROC {auroc})"
+
+    where = "on the external participants, " * group.judged_externally
+    own = "corrected " * (comparison.best.rivals > 1 and not group.judged_externally)
+    return [
+        sentence(
+            f"{where}the best model's {own}AUROC {standing} {listed([*map(described, alike)])}"
+        )
+        for standing, alike in grouped(comparison.baselines, _standing).items()
+    ]
+
+
+def _standing(baseline: BaselineResult) -> str:
+    if baseline.beaten:
+        return "beats"
+    if abs(baseline.lead.value) < _LEVEL_WITH:
+        return "is level with"
+    if baseline.lead.value < 0:
+        return "is below"
+    return "is above" if baseline.beaten is None else "is above, by an uncertain margin,"
+
+
+def confounds(group: Group) -> str:
+    """The traits in which the classes differ, apart from those that `answer` names."""
+    if not (comparison := group.developed):
+        return ""
+    found = group.comparison.best if group.comparison else comparison.best
+    is_said = (found.confounded or found.adds_to_recording) and not group.judged_externally
+    traits = [trait.name for trait in comparison.of_people if trait.is_confound]
+    traits += [] if is_said else group.differing_traits(comparison.of_recordings)
+    unmeasured = (
+        " These runs are from a release that did not measure bit rate, sharpness, brightness or "
+        "the room. Train again to rule those out."
+    ) * group.lacks_quality
+    differing = (
+        f"The classes differ in {listed(traits)}, which a model may pick up instead of the "
+        "condition."
+    ) * bool(traits)
+    return (differing + unmeasured).strip()
