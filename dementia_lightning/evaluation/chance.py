@@ -20,8 +20,8 @@ _NEARLY_DECIDES = 0.9
 def signal_p(runs: Sequence[Candidate], known: Floats | None = None) -> float:
     """The p-value of the runs' scores saying nothing of the label, apart from what is `known`.
 
-    The statistic adds up, over the runs that lean the right way, the squared covariance of
-    people's standing with their label. Both are first regressed on the known variables.
+    The statistic is a norm, over the runs that lean the right way, of the covariance of people's
+    standing with their label. Both are first regressed on the known variables.
 
     Args:
         runs: All that the best is picked from.
@@ -43,8 +43,10 @@ def signal_p(runs: Sequence[Candidate], known: Floats | None = None) -> float:
         for y in (label, label[_shuffles(people)])
     )
     # Under cross-validation each of a pair trains the other's model, which doubles the variance.
-    inflation = (1 + runs[0].area.crossed) * (people - 1) / freedom
-    return _p_value(observed / inflation, shuffled)
+    # Many repeats add a little to that.
+    area = runs[0].area
+    inflation = max(2, 0.95 * area.dependence(0.5)) if area.crossed else 1
+    return _p_value(observed / inflation * freedom / (people - 1), shuffled)
 
 
 def tracking_p(runs: Sequence[Candidate], trait: Floats) -> float:

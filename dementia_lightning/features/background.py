@@ -18,9 +18,8 @@ from dementia_lightning.video.reader import Video
 from dementia_lightning.views import View
 
 SIZE = 224
-_GREY = 128
-_HEAD = (-1.1, -1.4, 1.1, 1.0)
-_BODY = (-2.2, 0.4, 2.2, 100.0)
+_HEAD = (-0.9, -1.3, 0.9, 1.0)
+_BODY = (-2.2, 0.5, 2.2, 100.0)
 """Left, top, right and bottom, in face sizes from the face's centre."""
 
 
@@ -55,12 +54,17 @@ class Background(Extractor):
 
 
 def _blanked(frame: NDArray[np.uint8], faces: NDArray[np.float64]) -> NDArray[np.uint8]:
-    """The frame squeezed into a square, with grey over each head and all of the body below it."""
+    """The frame squeezed into a square, without each head and all of the body below it.
+
+    They are painted in the room's own colour, or the outline of the blank would outweigh the room.
+    """
     small = np.asarray(cv2.resize(frame, (SIZE, SIZE), interpolation=cv2.INTER_AREA), np.uint8)
     scale = np.tile(SIZE / np.array(frame.shape[1::-1]), 2)
+    is_room = np.ones((SIZE, SIZE), bool)
     for x, y, side in faces:
         for box in (_HEAD, _BODY):
             edges = (np.multiply(box, side) + np.array([x, y, x, y])) * scale
             left, top, right, bottom = edges.round().clip(0, SIZE).astype(int)
-            small[top:bottom, left:right] = _GREY
+            is_room[top:bottom, left:right] = False
+    small[~is_room] = np.median(small[is_room], axis=0) if is_room.any() else 0
     return small

@@ -121,7 +121,7 @@ def keys(comparison: Comparison) -> list[str]:
 
 def _verdict(effect: Effect) -> str:
     if effect.p is None or effect.p_adjusted is None:
-        return "cannot be judged, as it changed only along with other keys"
+        return "cannot be judged, as no two ranked runs differ in it alone"
     if effect.matters is None:
         return "cannot be judged under an optimistic protocol or a search"
     largest = next((c for c in effect.contrasts if c.real), effect.contrasts[0])

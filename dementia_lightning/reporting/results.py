@@ -12,6 +12,7 @@ from dementia_lightning.evaluation.auroc import Auroc, Scores
 from dementia_lightning.evaluation.candidates import Candidate, by_auroc
 from dementia_lightning.evaluation.comparison import Comparison, Context, compare
 from dementia_lightning.evaluation.confounds import Trait
+from dementia_lightning.evaluation.effects import Effect
 from dementia_lightning.evaluation.people import People
 from dementia_lightning.evaluation.thresholds import OperatingPoint, Target, operating_point
 from dementia_lightning.files import fingerprint
@@ -128,11 +129,16 @@ class Group:
     def _on_folds(self, rivals: Sequence[Configuration]) -> Comparison:
         scored = dict(zip(self.ranked, self._candidates, strict=True))
         baselines = [] if rivals[0].baseline else [c for c in self.ranked if c.baseline]
-        return compare(
+        found = compare(
             [scored[c] for c in rivals],
             [scored[c] for c in baselines],
             self._context(self._labels.index),
             optimistic=self.optimistic or self.searched,
+        )
+        models = [c for c in self.configurations if not (c.baseline or c.superseded)]
+        asked = swept_keys([self.settings[c] for c in models if not c.is_ensemble])
+        return replace(
+            found, keys=found.keys | {k: Effect([]) for k in asked if k not in found.keys}
         )
 
     def _with_external_claims(self, found: Comparison) -> Comparison:

@@ -160,6 +160,26 @@ def test_equal_aurocs_are_ranked_by_brier_with_models_first(sweep):
     assert written.comparison["best"]["run"] == runs[0]
 
 
+def test_the_finding_does_not_contradict_the_leaderboard(sweep):
+    add_baselines(sweep, demographics=9, metadata=-1, repeats=3)
+    for settings, signal in zip(GRID[:3], (4, 0.3, 3.8), strict=True):
+        add_run(sweep, settings, signal=signal, repeats=3)
+    add_run(sweep, GRID[3], info={"status": "failed"})
+    add_run(sweep, GRID[9], info={"status": "pending"})
+    written = report(sweep)
+    models = written.board[~written.board["baseline"]].dropna(subset="auroc")
+    assert models[["rank", "note"]].fillna("").to_numpy().tolist() == [
+        [1, "best"],
+        [2, "tied"],
+        [3, ""],
+    ]
+    assert "Of 7 runs, 1 failed and 1 has not finished" in written.text
+    assert "The key optimizer matters" in written.text
+    for key in ("model.activation", "model.backbone"):
+        assert f"The key {key} cannot be judged" in written.text
+        assert written.comparison["keys"][key]["matters"] is None
+
+
 def test_a_baseline_is_the_best_only_when_it_is_alone(sweep):
     add_baselines(sweep, demographics=9)
     assert report(sweep).comparison["best"]["settings"]["model"] == "demographics"

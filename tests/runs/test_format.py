@@ -64,6 +64,11 @@ def test_format_1_reports_and_predicts_as_it_did(cli, stored, data, recording):
     cli(f"report output={data}")
     after = pd.read_csv(f"{data}/leaderboard.csv").set_index("run")["auroc"].to_dict()
     assert after == pytest.approx(before)
+    found = json.loads(Path(data, "comparison.json").read_text())
+    best = pd.read_csv(f"{data}/leaderboard.csv").set_index("run").loc[found["best"]["run"]]
+    assert best["auroc_low"] == pytest.approx(found["best"]["auroc"]["low"])
+    assert (found["best"]["adds"], found["best"]["adds_to_recording"]) == (False, False)
+    assert ("did not measure bit rate" in found["finding"]) == (data == "mmse")
     for run in runs(data):
         cli(f"predict run={run.path} input={recording}")
         expected = run.table("predictions").query("participant == 'S001'")
