@@ -37,7 +37,7 @@ def now_and_as_released(name):
 @now_and_as_released("tutorial.md")
 def test_the_tutorial(cli, page):
     follow(page, cli)
-    assert len(runs("runs/study")) == 3 + 2
+    assert len(runs("runs/study")) == 3 + 3
     assert pd.read_csv("runs/external/leaderboard.csv")["external_auroc"].count() == 1
     assert "(external)" in Path("bundle/MODEL_CARD.md").read_text()
     assert pd.read_csv("scores/predictions.csv")["status"].tolist() == ["ok"]
@@ -65,9 +65,9 @@ def test_adding_a_model_a_data_set_a_callback_and_an_experiment(cli, tmp_path, m
     assert pd.read_csv("scores/predictions.csv")["samples"].tolist() == [4]
 
     line = "train experiment=mine data.manifest=cohort/manifest.csv output=runs/mine cache_dir=c"
-    assert "Already done: 4" in cli(line)
+    assert "Already done: 5" in cli(line)
     Path("my_model.py").write_text(Path("my_model.py").read_text() + "# Edited.\n")
-    assert "Already done: 2" in cli(line)
+    assert "Already done: 3" in cli(line)
     grid = "# @package _global_\nhydra: {sweeper: {params: {optimiser: 'adam,sgd'}}}"
     Path("conf/experiment/typo.yaml").write_text(grid)
     assert 'Did you mean "optimizer"' in cli(f"{line} experiment=typo", status=1)
