@@ -1,6 +1,5 @@
 """What the optional cells of a manifest mean. A parser's `ValueError` says what to type."""
 
-import math
 import re
 from collections.abc import Callable, Mapping
 from datetime import datetime
@@ -12,9 +11,11 @@ from dementia_lightning.cohort.sheets import NO_VALUE, folded
 MIN_FPS, MAX_FPS = 1, 1000
 
 _DECIMAL = r"(?:\d+(?:[.,]\d*)?|[.,]\d+)"
-_YES = {"yes", "y", "true", "t", "1", "1.0", "x"}
-_NO = {"no", "n", "false", "f", "0", "0.0"}
+_YES = {"yes", "y", "true", "t", "1", "x"}
+_NO = {"no", "n", "false", "f", "0"}
 _SEXES = {"f": "female", "w": "female", "woman": "female", "m": "male", "man": "male"}
+_UNNUMBERED_VISITS = {"screening": -3e18, "enrollment": -2e18, "enrolment": -2e18}
+_UNNUMBERED_VISITS |= {"baseline": -1e18, "bl": -1e18, "final": 1e18, "end of study": 1e18}
 
 
 def _number(text: str, unit: str, low: float, high: float, remedy: str) -> float:
@@ -22,6 +23,12 @@ def _number(text: str, unit: str, low: float, high: float, remedy: str) -> float
     if not typed or not low <= (value := float(typed[1].replace(",", "."))) <= high:
         raise ValueError(remedy)
     return value
+
+
+def _whole(text: str) -> str:
+    """Text without the decimals that statistics programs give a code: `1.00` is 1, `.00` is 0."""
+    code = re.fullmatch(r"(\d*)[.,]0+", text)
+    return (code[1] or "0") if code else text
 
 
 def _age(text: str) -> float:
@@ -42,7 +49,7 @@ def _seconds(text: str) -> float:
 
 
 def _yes(text: str) -> bool:
-    if text not in _YES | _NO:
+    if (text := _whole(text)) not in _YES | _NO:
         raise ValueError("Give yes or no.")
     return text in _YES
 
@@ -62,7 +69,7 @@ def _subject(text: str) -> Subject:
 
 PARSERS: Mapping[str, Callable[[str], Any]] = {
     "age": _age,
-    "sex": lambda text: _SEXES.get(text, text),
+    "sex": lambda text: _SEXES.get(text, _whole(text)),
     "start": _seconds,
     "end": _seconds,
     "subject": _subject,
@@ -80,25 +87,29 @@ def parse(column: str, cell: str) -> Any:
 
 def label_key(label: object) -> str:
     """A label in the form in which labels are compared, or empty if there is none."""
-    text = re.sub(r"^(\d+)[.,]0+$", r"\1", folded(str(label)))
+    text = _whole(folded(str(label)))
     # YAML reads yes and no as booleans, so they have to match each other.
     return "" if text in NO_VALUE else {"yes": "true", "no": "false"}.get(text, text)
 
 
 def id_key(participant: str) -> str:
     """What is left of an id without case, spaces, leading zeros or a spreadsheet's `.0`."""
-    text = re.sub(r"^(\d+)\.0$", r"\1", folded(participant))
+    text = re.sub(r"^(\d+)[.,]00?$", r"\1", folded(participant))
     return re.sub(r"(?<!\d)0+(?=\d)|[ \u200b-\u200f\ufeff]", "", text)
 
 
 def visit_order(visit: str) -> tuple[str | None, float]:
     """A visit's scale and its place on it. Only visits on one scale can be put in order.
 
-    `baseline` has no scale, and comes before everything.
+    Visits such as `baseline` have no scale, and come before or after everything.
     """
-    text = folded(visit)
-    if text in ("baseline", "bl"):
-        return None, -math.inf
+    # REDCap's events are named as `month_6_arm_1`, and labelled as `Month 6 (Arm 1: Drug)`.
+    text = re.sub(r"_arm_\d+[a-z]?$| \(arm \d+.*\)$", "", folded(visit)).replace("_", " ")
+    text = re.sub(r"^[.,](?=\d)", "0.", re.sub(r"follow[ -]?up", "followup", text))
+    if (word := text.removesuffix(" visit")) in _UNNUMBERED_VISITS:
+        return None, _UNNUMBERED_VISITS[word]
+    if word == "followup":
+        return word, 0
     if numbered := re.fullmatch(r"([^\d-]*?|\D+?) ?(\d+(?:[.,]\d+)?) ?(\D*?)s?", text):
         return f"{numbered[1]}#{numbered[3]}", float(numbered[2].replace(",", "."))
     when = datetime.fromisoformat(text.upper().replace("/", "-")).replace(tzinfo=None)

@@ -1,5 +1,6 @@
 """What `predict` is given, as recordings: one, a folder of them, or a manifest."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dementia_lightning.cohort import cells
+from dementia_lightning.cohort.feature_columns import words
 from dementia_lightning.cohort.manifest import read_manifest
 from dementia_lightning.cohort.records import Layout, Recording, Source
 from dementia_lightning.cohort.rows import headers_of
@@ -15,6 +17,9 @@ from dementia_lightning.errors import UserError
 
 _DOCUMENTS = {".db", ".doc", ".docx", ".htm", ".html", ".ini", ".log", ".md", ".pdf", ".yaml"}
 _KEYPOINT_COLUMNS = ("left_wrist_x", "right_wrist_x", "neck_x")
+_AXIS = re.compile(r"([xy])\d*( .*)?|.*[ \d]([xy])( \w+)?")
+"""The `words` of a header such as `x`, `x12`, `LWrist.x` or `wrist_x_px`."""
+_IN_EVERY_FRAME = re.compile(rb'"(people|instances|image_id|(pose_)?landmarks)"')
 _LARGEST_SHEET_MB = 1000
 
 
@@ -40,7 +45,7 @@ def read_input(
     layout = layout or Layout()
     is_other: Callable[[Path], bool]
     if layout.columns == Layout.columns:
-        is_other = _is_other_sheet
+        is_other = partial(_is_other_sheet, headers=headers_of(columns or {}))
     else:  # The recordings are tables themselves.
         is_other = partial(_names_files, headers=headers_of(columns or {}))
     if is_other(path) or not layout.columns:
@@ -59,7 +64,7 @@ def read_input(
 
 
 def _walk(path: Path, is_other: Callable[[Path], bool]) -> Iterator[Path]:
-    if not path.is_dir() or any(path.glob("*_keypoints.json")):
+    if not path.is_dir() or _holds_frames(path):
         yield path
         return
     for member in sorted(path.iterdir()):
@@ -68,13 +73,30 @@ def _walk(path: Path, is_other: Callable[[Path], bool]) -> Iterator[Path]:
             yield from _walk(member, is_other)
 
 
-def _is_other_sheet(path: Path) -> bool:
+def _holds_frames(folder: Path) -> bool:
+    """Whether a folder has a JSON file for each frame, rather than one for each recording."""
+    numbered = sorted(folder.glob("[!.]*[0-9]*.json")) or sorted(folder.glob("[0-9].json"))
+    if not numbered or numbered[0].name.endswith("_keypoints.json"):
+        return bool(numbered)
+    with numbered[0].open("rb") as file:
+        top = file.read(100_000)
+    is_one_frame = len(top) < 100_000 and len(_IN_EVERY_FRAME.findall(top)) < 2
+    return is_one_frame and len(numbered) > len([*folder.iterdir()]) / 2
+
+
+def _is_other_sheet(path: Path, headers: Mapping[str, str]) -> bool:
     """Whether a file is a table of something other than keypoints."""
     if path.suffix.lower() not in SUFFIXES or path.is_dir():
         return False
+
+    def is_axis(name: str) -> bool:
+        return len(name) < 300 and bool(_AXIS.fullmatch(words(name)))
+
     try:
-        with open_sheet(path, _KEYPOINT_COLUMNS, _LARGEST_SHEET_MB) as sheet:
-            return not {*map(heading, sheet.header)} & {*map(heading, _KEYPOINT_COLUMNS)}
+        with open_sheet(path, is_axis, _LARGEST_SHEET_MB) as sheet:
+            if {*map(heading, sheet.header)} & {*map(heading, _KEYPOINT_COLUMNS)}:
+                return False
+            return sum(map(is_axis, sheet.header)) < 2 or _names_files(path, headers)
     except UserError:
         return "manifest" in path.name.lower() or path.suffix.lower() != ".csv"
 

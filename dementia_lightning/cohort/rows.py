@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from dementia_lightning.cohort.cells import PARSERS
 from dementia_lightning.cohort.records import Layout
-from dementia_lightning.cohort.sheets import SUFFIXES, Sheet, heading, open_sheet
+from dementia_lightning.cohort.sheets import SPSS_MISSING, SUFFIXES, Sheet, heading, open_sheet
 from dementia_lightning.errors import UserError, refuse, require_choice
 
 COLUMNS = ("participant", "label", "recording", "table", "site", "visit", *PARSERS)
@@ -19,8 +19,22 @@ MAX_MB = 100
 MAX_CELL_CHARACTERS = 1000
 
 _PROBLEMS_SHOWN = 20
+_ALIKE_SHOWN = 5
 _ITEMS_SHOWN = 8
+_HEADERS_SHOWN = 60
 _CHARACTERS_SHOWN = 80
+_OTHER_WORDS = {
+    "sex": ("gender",),
+    "site": ("centre", "center", "hospital", "redcapdataaccessgroup"),
+    "visit": ("session", "timepoint"),
+    "start": ("begin", "onset"),
+    "end": ("stop",),
+    "mirrored": ("mirror", "flip"),
+    "fps": ("framerate", "framespersecond"),
+}
+"""How other sheets' headers start. Such a column gets a note, and is never used unasked."""
+_REDCAP_EVENTS = ("redcap_event_name", "Event Name")
+_PARTICULARS = re.compile(r'"[^"]*"|\S*\d\S*|\S+\.json')
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -43,10 +57,10 @@ class Findings:
 
     file: str
     notes: list[str] = field(default_factory=list)
-    problems: dict[str, list[int]] = field(default_factory=dict)
+    problems: dict[str, list[Row]] = field(default_factory=dict)
 
     def problem(self, rows: Iterable[Row], message: str) -> None:
-        self.problems.setdefault(message, []).extend(row.number for row in rows)
+        self.problems.setdefault(message, []).extend(rows)
 
     def left_out(self, rows: Sequence[Row], why: str) -> None:
         if rows:
@@ -60,7 +74,29 @@ class Findings:
 
     def refuse(self) -> None:
         """Raise every problem at once, if there is any."""
-        refuse(briefly([f"{self.where(rows)}: {text}" for text, rows in self.problems.items()]))
+
+        def without_file(message: str) -> str:
+            files = [row["recording"].strip('"') for row in self.problems[message][:1]]
+            return message.removeprefix("".join(files).replace("\\", "/"))
+
+        lines = []
+        for messages in alike(self.problems, without_file):
+            numbers = [row.number for message in messages for row in self.problems[message]]
+            example = f", as in row {numbers[0]}" if messages[1:] and numbers else ""
+            lines.append(f"{self.where(numbers)}{example}: {messages[0]}")
+        refuse(briefly(lines))
+
+
+def alike(problems: Iterable[T], message: Callable[[T], str]) -> list[list[T]]:
+    """The problems in groups, each to be said once.
+
+    Messages that differ only in numbers, file names or quoted cells are a group if they are many.
+    """
+    groups: list[list[T]] = []
+    for kind in grouped(problems, lambda each: _PARTICULARS.sub("", message(each))).values():
+        same = grouped(kind, message).values()
+        groups += [kind] if len(same) > _ALIKE_SHOWN else same
+    return groups
 
 
 def briefly(problems: Sequence[str]) -> Sequence[str]:
@@ -69,11 +105,11 @@ def briefly(problems: Sequence[str]) -> Sequence[str]:
     return [*problems[:_PROBLEMS_SHOWN], f"And {more} more."] if more > 1 else problems
 
 
-def listed(items: Sequence[str], most: int = _ITEMS_SHOWN) -> str:
+def listed(items: Sequence[str], most: int = _ITEMS_SHOWN, word: str = "and") -> str:
     """Such as `a, b and c`, or `a, b and 30 more`."""
     if len(items) > most + 1:
         items = [*items[:most], f"{len(items) - most} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return f" {word} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def quoted(items: Iterable[str], most: int = _ITEMS_SHOWN) -> str:
@@ -126,7 +162,7 @@ def read_rows(
     rows: list[Row] = []
     try:
         if path.suffix.lower() not in SUFFIXES:
-            raise UserError("a manifest is a CSV or XLSX file. Save it as one of those.")
+            raise UserError("a manifest is a CSV, XLSX, XLS or ODS file. Save it as one of those.")
         with open_sheet(path, headers.values(), MAX_MB) as sheet:
             files = [
                 n for n in layout.columns if n in headers and sheet.column(headers[n]) is not None
@@ -168,28 +204,41 @@ def _check_thousands(rows: Sequence[Row], marks: str, findings: Findings) -> Non
 
 
 def _tidy(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell.strip())
+    text = unicodedata.normalize("NFC", cell.strip())
+    return "" if text.lower() in SPSS_MISSING else text
 
 
 def _places(
     sheet: Sheet, headers: Mapping[str, str], expected: Sequence[str], findings: Findings
 ) -> dict[str, int]:
+    """The place of each of our columns that the sheet has. Those that it lacks are one problem."""
     places = {
         name: at for name, typed in headers.items() if (at := sheet.column(typed)) is not None
     }
+    if headers.get("visit") == "visit":
+        for at in map(sheet.column, _REDCAP_EVENTS):
+            if at is not None and at not in places.values():
+                places.setdefault("visit", at)
     spare = [typed for at, typed in enumerate(sheet.header) if typed and at not in places.values()]
-    for name in COLUMNS:
-        if name in places:
-            continue
-        if name in expected:
-            findings.problem(
-                [],
-                f'no column is headed "{headers.get(name, name)}". Name yours with '
-                f"data.columns.{name}=HEADER. Other columns: {quoted(spare, 20) or 'none'}.",
-            )
-        elif name in headers and (alike := [h for h in spare if heading(h).startswith(name)]):
+    if not places.keys() >= set(expected):
+        # Whoever prepares a cohort goes on to train, and should have to mend the command once.
+        needed = {*expected, *headers.keys() & {"participant", "label"}}
+        missing = [name for name in COLUMNS if name in needed - places.keys()]
+        keys = " ".join(f"data.columns.{name}=HEADER" for name in missing)
+        names = listed([f'"{headers.get(name, name)}"' for name in missing], len(COLUMNS), "or")
+        findings.problem(
+            [],
+            f"no column is headed {names}. Name yours with {keys}. "
+            f"These headers are not recognised: {quoted(spare, _HEADERS_SHOWN) or 'none'}.",
+        )
+    for name in (name for name in COLUMNS if name in headers.keys() - places.keys()):
+        if like := [typed for typed in spare if _looks_like(typed, name)]:
             findings.notes.append(
-                f'{findings.file}: the column "{_shortened(alike[0])}" is ignored. '
+                f'{findings.file}: the column "{_shortened(like[0])}" is ignored. '
                 f"To use it, name it with data.columns.{name}."
             )
     return places
+
+
+def _looks_like(header: str, name: str) -> bool:
+    return heading(header).startswith((name, *_OTHER_WORDS.get(name, ())))

@@ -1,4 +1,4 @@
-"""A table in a CSV or XLSX file, as people save it.
+"""A table in a text file or workbook, as people save it.
 
 Messages here follow the file's name, which the caller adds.
 """
@@ -6,34 +6,39 @@ Messages here follow the file's name, which the caller adds.
 import csv
 import re
 import unicodedata
-import warnings
-import zipfile
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from datetime import datetime, time, timedelta
 from functools import cached_property, lru_cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
+import chardet
+
+from dementia_lightning.cohort import workbooks
+from dementia_lightning.cohort.sheet_limits import (
+    MAX_COLUMNS,
+    MAX_ROW_CHARACTERS,
+    MAX_ROW_NUMBER,
+    require_size,
+    too_long,
+    too_many_rows,
+    too_wide,
+)
 from dementia_lightning.errors import UserError
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
+SUFFIXES = (".csv", ".tsv", ".txt", *workbooks.READERS)
 HEADER_WITHIN_ROWS = 50
-MAX_COLUMNS = 16_384
-"""As in Excel."""
-MAX_ROW_CHARACTERS = 1_000_000
-MAX_ROW_NUMBER = 2_000_000
-"""Empty rows count too. Excel may write a million of them."""
-NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "?"})
-"""Ways to say that there is no value, in lower case. They never apply to ids."""
+SPSS_MISSING = frozenset({"#null!", "."})
+"""What SPSS, and also Stata and SAS, write for a missing value, even that of an id."""
+NO_VALUE = SPSS_MISSING | {"", "na", "n/a", "#n/a", "nan", "null", "-", "?"}
+"""Ways to say that there is no value, in lower case."""
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_CHARACTERS = 100_000
 _SURELY_THE_HEADER = 3  # Wanted names in one row. A title may hold one or two.
-_WRONG_FILE = "Check that it is the right file, or split it."
-_NO_LINE_ENDS = "Check that it is the right file, and that each row is on a line of its own."
+_ENCODING_WITHIN_BYTES = 100_000_000
+_NOT_TEXT = 'it is not text, or it is damaged. Save it as "CSV UTF-8" or as XLSX.'
 
 Row = tuple[int, list[str]]
 """A row's number as a spreadsheet shows it, and its cells."""
@@ -47,11 +52,13 @@ class Sheet:
         header: The column names as typed.
         rows: The rows under the header that are not empty, each as wide as the header.
         decimal_commas: Whether it has semicolons between cells, as is usual where 1.5 is 1,5.
+        above: The cells of each row above the header.
     """
 
     header: Sequence[str]
     rows: Iterator[Row]
     decimal_commas: bool
+    above: Sequence[Sequence[str]] = ()
 
     def column(self, name: str) -> int | None:
         """The index of the column with this name, whatever its case and spacing."""
@@ -76,26 +83,36 @@ def heading(text: str) -> str:
     return re.sub(r"[ _.-]", "", folded(text))
 
 
-def require_size(size: int, limit_mb: int) -> None:
-    """Refuse a file of more than `limit_mb` megabytes."""
-    if size > limit_mb * 1_000_000:
-        raise UserError(
-            f"it holds {size / 1e6:,.0f} MB, and the limit is {limit_mb:,} MB. {_WRONG_FILE}"
-        )
+def text_encoding(path: Path, within: int = _ENCODING_WITHIN_BYTES) -> str | None:
+    """The encoding of a file, or `None` if it is not text."""
+    with path.open("rb") as file:
+        top = file.read(min(within, path.stat().st_size))
+    era = chardet.EncodingEra.MODERN_WEB
+    return chardet.detect(top, encoding_era=era, max_bytes=within, prefer_superset=True)["encoding"]
 
 
 @contextmanager
-def open_sheet(path: Path, wanted: Collection[str], limit_mb: int) -> Iterator[Sheet]:
+def open_sheet(
+    path: Path, wanted: Collection[str] | Callable[[str], object], limit_mb: int
+) -> Iterator[Sheet]:
     """The table in a file. Its header is the row that has most of the `wanted` column names.
 
     That one rule passes over titles, and picks the separator of a CSV and the sheet of a workbook.
+    `wanted` may also be a test of a name.
     """
     require_size(path.stat().st_size, limit_mb)
-    is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
+    is_workbook = path.suffix.lower() in workbooks.READERS
+    names = () if callable(wanted) else {heading(name) for name in wanted}
+    is_wanted = wanted if callable(wanted) else lambda name: heading(name) in names
     with ExitStack() as files:
-        readings = _worksheets(path, limit_mb, files) if is_workbook else _separated(path, files)
-        names = {heading(name) for name in wanted}
-        candidates = [_Candidate.find(title, rows, names) for title, rows in readings.items()]
+        readings = (
+            workbooks.worksheets(path, limit_mb, files) if is_workbook else _separated(path, files)
+        )
+        candidates = []
+        for title, rows in readings.items():
+            candidates.append(_Candidate.find(title, rows, is_wanted))
+            if not is_workbook and candidates[-1].fit[0] >= _SURELY_THE_HEADER:
+                break
         best = max(candidates, key=lambda candidate: candidate.fit)
         if best.error and not best.fit[0]:
             raise best.error
@@ -107,7 +124,7 @@ def open_sheet(path: Path, wanted: Collection[str], limit_mb: int) -> Iterator[S
                 f"the sheets {' and '.join(rivals)} each have the columns to read. "
                 "Hide or remove all but one."
             )
-        yield Sheet(best.header, _table(best, is_workbook), best.title == ";")
+        yield Sheet(best.header, _table(best, is_workbook), best.title == ";", best.above)
 
 
 @dataclass(frozen=True)
@@ -119,9 +136,12 @@ class _Candidate:
     header: list[str]
     rest: Iterator[Row]
     error: UserError | None
+    above: Sequence[list[str]] = ()
 
     @classmethod
-    def find(cls, title: str, rows: Iterator[Row], names: set[str]) -> "_Candidate":
+    def find(
+        cls, title: str, rows: Iterator[Row], is_wanted: Callable[[str], object]
+    ) -> "_Candidate":
         top: list[Row] = []
         fits, error, searched = [], None, 0
         try:
@@ -129,7 +149,7 @@ class _Candidate:
                 filled = [cell for cell in cells if cell.strip()]
                 top.append((number, cells))
                 has_index = bool(filled) and not cells[0]  # pandas leaves that header empty.
-                matches = len(names.intersection(map(heading, filled)))
+                matches = len({heading(cell) for cell in filled if is_wanted(cell)})
                 fits.append((matches, len(filled) + has_index))
                 searched += sum(map(len, filled))
                 if fits[-1][0] >= _SURELY_THE_HEADER or searched > _HEADER_WITHIN_CHARACTERS:
@@ -140,14 +160,15 @@ class _Candidate:
             return cls(title, (0, 0), [], rows, error)
         at = fits.index(max(fits))
         header = [cell.strip() for cell in top[at][1]]
-        return cls(title, fits[at], header, chain(top[at + 1 :], rows), error)
+        above = [cells for _, cells in top[:at]]
+        return cls(title, fits[at], header, chain(top[at + 1 :], rows), error, above)
 
 
 def _table(found: _Candidate, is_workbook: bool) -> Iterator[Row]:
     width = len(found.header)
     for number, cells in found.rest:
         if number > MAX_ROW_NUMBER:
-            raise UserError(f"it has over {MAX_ROW_NUMBER:,} rows, the limit. {_WRONG_FILE}")
+            raise too_many_rows()
         if not any(cells):
             continue
         if len(cells) != width:
@@ -169,11 +190,11 @@ def _separated(path: Path, files: ExitStack) -> dict[str, Iterator[Row]]:
 
         def lines() -> Iterator[str]:
             nonlocal length  # Of the row so far. With quotes, a row may take many lines.
-            file = files.enter_context(path.open(encoding="utf-8-sig", newline=""))
+            file = files.enter_context(path.open(encoding=encoding, newline=""))
             while line := file.readline(MAX_ROW_CHARACTERS + 1):
                 length += len(line)
                 if length > MAX_ROW_CHARACTERS:
-                    raise _too_long(number + 1)
+                    raise too_long(number + 1)
                 yield line
 
         try:
@@ -181,92 +202,20 @@ def _separated(path: Path, files: ExitStack) -> dict[str, Iterator[Row]]:
             reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)
             for number, cells in enumerate(reader, 1):
                 if len(cells) > MAX_COLUMNS:
-                    raise _too_wide(f"row {number}")
+                    raise too_wide(f"row {number}")
                 length = 0
                 yield number, cells
         except UnicodeError:
-            raise UserError('it is not UTF-8 text. Save it as "CSV UTF-8" or as XLSX.') from None
+            raise UserError(_NOT_TEXT) from None
         except csv.Error as error:
             raise UserError(
                 f"row {number + 1} is not valid CSV ({error}). Check its quotation marks."
             ) from None
-        except OSError as error:
-            raise UserError(f"it cannot be read ({error.strerror}).") from None
 
-    return {separator: rows(separator) for separator in _SEPARATORS}
-
-
-def _too_long(number: int) -> UserError:
-    return UserError(
-        f"row {number} has over {MAX_ROW_CHARACTERS:,} characters, the limit. {_NO_LINE_ENDS}"
-    )
-
-
-def _too_wide(row: str) -> UserError:
-    return UserError(f"{row} has over {MAX_COLUMNS:,} cells, the limit. {_NO_LINE_ENDS}")
-
-
-@contextmanager
-def _workbook_errors() -> Iterator[None]:
     try:
-        yield
-    except UserError:
-        raise
-    except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise.
-        raise UserError(
-            f"it does not open as a workbook ({error}). Save it again as XLSX, with no password."
-        ) from None
-
-
-def _worksheets(path: Path, limit_mb: int, files: ExitStack) -> dict[str, Iterator[Row]]:
-    import openpyxl  # Slow to import, and most sheets are CSV.
-
-    def rows(sheet: Any) -> Iterator[Row]:
-        sheet.reset_dimensions()  # Some programs declare too few rows.
-        with _workbook_errors():
-            cells: Iterable[Any]
-            for number, cells in enumerate(sheet.iter_rows(), 1):
-                shown = [_shown(cell) for cell in cells]
-                if sum(map(len, shown)) > MAX_ROW_CHARACTERS:
-                    raise _too_long(number)
-                yield number, shown
-
-    warnings.filterwarnings("ignore", module="openpyxl")  # About styles that it does not keep.
-    with _workbook_errors():
-        with zipfile.ZipFile(path) as archive:
-            require_size(sum(part.file_size for part in archive.infolist()), limit_mb)
-            _require_narrow_rows(archive)
-        book = openpyxl.load_workbook(path, read_only=True, data_only=True)
-        files.callback(book.close)
-        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    return {sheet.title: rows(sheet) for sheet in visible} or {"": iter(())}
-
-
-def _require_narrow_rows(archive: zipfile.ZipFile) -> None:
-    """Count the tags of cells and rows, as openpyxl would take a minute over one huge row."""
-    for name in archive.namelist():
-        if name.startswith("xl/worksheets/"):
-            with archive.open(name) as part:
-                while xml := part.read(4_000_000):
-                    if xml.count(b"<c ") + xml.count(b"<c>") > MAX_COLUMNS * (
-                        xml.count(b"<row") + 1
-                    ):
-                        raise _too_wide("a row")
-
-
-def _shown(cell: Any) -> str:
-    """A workbook's cell as the text that its user sees, though never rounded."""
-    value = cell.value
-    if isinstance(value, time):
-        value = datetime.combine(datetime.min, value) - datetime.min
-    if isinstance(value, timedelta):
-        minutes, seconds = divmod(value.total_seconds(), 60)
-        # Excel stores a typed 1:30 as an hour and a half, and shows it without seconds.
-        clock = f"{minutes // 60:.0f}:{minutes % 60:02.0f}"
-        return f"{clock}:{seconds:06.3f}" if "s" in cell.number_format.lower() else clock
-    if isinstance(value, datetime):
-        return value.isoformat(" ").removesuffix(" 00:00:00")
-    if type(value) in (int, float) and value == int(value):
-        padded = set(cell.number_format) == {"0"}
-        return str(int(value)).zfill(len(cell.number_format) if padded else 0)
-    return "" if value is None else str(value)
+        encoding = text_encoding(path)
+    except OSError as error:
+        raise UserError(f"it cannot be read ({error.strerror}).") from None
+    if encoding is None:
+        raise UserError(_NOT_TEXT)
+    return {separator: rows(separator) for separator in _SEPARATORS}

@@ -1,9 +1,10 @@
 """A whole cohort's recordings as samples, on all cores."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from dementia_lightning.cache import Cache, Entry, EntryWriter
 from dementia_lightning.cohort.records import Recording, Source
-from dementia_lightning.cohort.rows import briefly, listed
+from dementia_lightning.cohort.rows import alike, briefly, listed
 from dementia_lightning.errors import SetupError, UserError, refuse
 from dementia_lightning.features.samples import Extractor, Samples, digest_of
 from dementia_lightning.parallel import cores, thread_map
@@ -125,6 +126,19 @@ def problem(recording: Recording, error: UserError) -> str:
     return f"{recording.where} ({recording.name}): {error}"
 
 
+def said_once(failures: Iterable[tuple[Recording, object]]) -> list[str]:
+    """A line for each cause among these recordings' errors, with the rows that have it."""
+    lines = []
+    for group in alike(((r, str(error)) for r, error in failures), itemgetter(1)):
+        (first, message), *others = group
+        lines.append(f"{first.where} ({first.name}): {message}")
+        if others:
+            file = f"{first.where.rpartition(', ')[0]}, "
+            rows = listed([recording.where.removeprefix(file) for recording, _ in others])
+            lines[-1] += f" The same goes for {rows}."
+    return lines
+
+
 def for_each(
     work: Callable[..., T],
     recordings: Sequence[Recording],
@@ -135,7 +149,7 @@ def for_each(
     """Like `attempt_each`, but it ends by raising every recording's problem at once."""
     results = attempt_each(work, recordings, cache, what, *more)
     pairs = zip(recordings, results, strict=True)
-    if problems := [problem(r, result) for r, result in pairs if isinstance(result, UserError)]:
+    if problems := said_once(pair for pair in pairs if isinstance(pair[1], UserError)):
         refuse([*briefly(problems), OR_EXCLUDE])
     return [result for result in results if not isinstance(result, UserError)]
 

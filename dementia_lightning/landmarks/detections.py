@@ -19,6 +19,12 @@ MIN_CONFIDENCE = 0.3
 MIN_VISIBILITY = 0.5
 """The same for MediaPipe, whose scores are probabilities."""
 
+PICTURE_SIDES = [
+    re.compile(rf"((image|img|frame|video|picture) ?(size )?({side}|{side[0]})|{side})( px)?")
+    for side in ("width", "height")
+]
+"""The `words` under which a file may give the picture's size."""
+
 Points = NDArray[np.float32]
 
 
@@ -35,6 +41,9 @@ class Detections:
             person, with a row for each frame.
         picture: Its width and height, where the file says.
         other_names: The joints that the file has besides `POINTS`.
+        tracks: `(N,)` the tracker's id for each row, where the file has them.
+        start: The video's seconds at the first frame, if the file leaves out those before anyone
+            was seen.
     """
 
     format: str
@@ -43,12 +52,20 @@ class Detections:
     frames: NDArray[np.intp] | None = None
     picture: tuple[int, int] | None = None
     other_names: tuple[str, ...] = ()
+    tracks: NDArray[np.str_] | None = None
+    start: float = 0.0
 
 
-def joint_name(typed: str) -> str:
-    """A file's name for a joint in our spelling: `LBigToe` is `left_big_toe`."""
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-zLR])(?=[A-Z][a-z])", " ", typed).casefold())
-    return "_".join({"l": "left", "r": "right"}.get(word, word) for word in words)
+def tracks_of(ids: NDArray[np.str_], frames: NDArray[np.intp]) -> NDArray[np.str_] | None:
+    """The ids, if they tell people apart. With tracking off, programs give everyone the same."""
+    names, numbers = np.unique(ids, return_inverse=True)
+    sightings = (frames * len(names) + numbers)[ids != ""]
+    return ids if len(names) > 1 and len(np.unique(sightings)) == len(sightings) else None
+
+
+def as_shares(scores: Points) -> Points:
+    """Scores from 0 to 1, if they are percentages. Some trackers' own scores go up to about 10."""
+    return scores / np.float32(100) if (scores > 20).sum() > (scores > 0).sum() / 2 else scores
 
 
 def require_frames(count: float) -> None:
@@ -57,7 +74,7 @@ def require_frames(count: float) -> None:
         raise UserError(f"it spans more than the limit of {MAX_FRAMES:,} frames. Split it.")
 
 
-def require_people(count: int) -> None:
+def require_people(count: int | np.integer) -> None:
     """Refuse a crowd."""
     if count > MAX_PEOPLE:
         raise UserError(

@@ -8,32 +8,38 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dementia_lightning.cohort import sheets
-from dementia_lightning.cohort.records import Source, Subject
+from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError
 from dementia_lightning.files import has_many_files
-from dementia_lightning.landmarks.detections import MAX_HOURS, POINTS, Detections, Points
-from dementia_lightning.landmarks.following import follow
-from dementia_lightning.landmarks.keypoint_csv import read_keypoint_csv
+from dementia_lightning.landmarks.anatomy import impossibility
+from dementia_lightning.landmarks.detections import MAX_HOURS, POINTS, Detections
+from dementia_lightning.landmarks.formats.json_files import read_json_file, read_json_folder
+from dementia_lightning.landmarks.formats.pose_file import read_pose_file
+from dementia_lightning.landmarks.formats.table import read_table
 from dementia_lightning.landmarks.keypoints import JOINTS, Keypoints
-from dementia_lightning.landmarks.openpose import read_openpose
-from dementia_lightning.landmarks.pose_file import read_pose_file
+from dementia_lightning.landmarks.participant import followed
 from dementia_lightning.processes import off_the_gil
+from dementia_lightning.video.timeline import require_end
 
 READER_VERSION = 1
 """Raised whenever the same file starts to give other keypoints."""
 
 _LONG_BYTES = 2e6
-_NOSE, _NECK = POINTS.index("nose"), POINTS.index("neck")
+_READERS = {".json": read_json_file, ".pose": read_pose_file}
+_READERS |= dict.fromkeys(sheets.SUFFIXES, read_table)
+_NOT_READ = (".h5", ".hdf5", ".slp", ".pickle", ".pkl", ".npy", ".npz", ".mat", ".trc", ".c3d")
+"""Trackers' other files, which are no videos either."""
+_NECK = POINTS.index("neck")
 _SHOULDERS = [POINTS.index("left_shoulder"), POINTS.index("right_shoulder")]
 
 
 def is_keypoint_file(path: Path) -> bool:
     """Whether `read_keypoints` is the reader for this path."""
-    return path.is_dir() or path.suffix.lower() in (".pose", ".json", *sheets.SUFFIXES)
+    return path.is_dir() or path.suffix.lower() in (*_READERS, *_NOT_READ)
 
 
 def read_keypoints(source: Source, *, every_joint: bool = False) -> Keypoints:
-    """The participant in an OpenPose folder, a `.pose` file or a keypoint CSV.
+    """The participant in a table, a JSON file or a folder of them, or a `.pose` file.
 
     Raises:
         UserError: If the file cannot be read, shows nobody, or it is not plain whom to follow.
@@ -56,20 +62,24 @@ def _read(source: Source, every_joint: bool) -> Keypoints:
             "no joint is seen in it. Check the export, or leave the recording out.",
             cause="body not seen",
         )
-    if np.nanmax(np.abs(found.points)) < 5:
-        raise UserError(
-            "its coordinates are not pixels. If they are shares of the picture, which stretch the "
-            "body, multiply x by the picture's width and y by its height."
-        )
+    _to_pixels(found)
     neck = found.points[:, _NECK]
     np.copyto(neck, found.points[:, _SHOULDERS].mean(1), where=np.isnan(neck))
 
-    part = part_of(found.times, source)
-    points = found.points[part] if found.frames is None else _followed(found, part, source.subject)
+    # Whoever gives a part has read its times off the video.
+    times = found.times + (found.start if source.start or source.end else 0)
+    part = part_of(times, source)
+    points = found.points[part] if found.frames is None else followed(found, part, source.subject)
     if np.isnan(points[:, : len(JOINTS)]).all():
         raise UserError(
             "the participant is not seen. Check `start`, `end` and `subject`.",
             cause="body not seen",
+        )
+    if fault := impossibility(points[:, : len(JOINTS)]):
+        raise UserError(
+            f"its joints make no possible body: {fault}. Check which skeleton the tracker used, "
+            "and give a CSV with the right name over each column, in pixels from the top left.",
+            cause="impossible body",
         )
     if source.mirrored:
         x = points[..., 0]
@@ -80,7 +90,7 @@ def _read(source: Source, every_joint: bool) -> Keypoints:
     body, face, others = np.split(points, [len(JOINTS), len(POINTS)], axis=1)
     width, height = found.picture or (None, None)
     return Keypoints(
-        found.times[part],
+        times[part],
         body,
         None if np.isnan(face).all() else face,
         found.format,
@@ -89,6 +99,27 @@ def _read(source: Source, every_joint: bool) -> Keypoints:
         found.other_names,
         others if every_joint else None,
     )
+
+
+def _to_pixels(found: Detections) -> None:
+    """Scale shares of the picture, and drop what lies off it, where MediaPipe only guesses."""
+    points = found.points
+    if np.nanmax(np.abs(points)) < 5:
+        joints = points[:, : len(JOINTS)]
+        if 4 * (joints < 0).any(-1).sum() > np.isfinite(joints[..., 0]).sum():
+            raise UserError(
+                "its coordinates are not pixels, and seem to be measured from the body, as "
+                "MediaPipe's world landmarks are. Export the positions in the picture."
+            )
+        if not found.picture:
+            raise UserError(
+                "its coordinates are not pixels but shares of the picture, whose size it does not "
+                "give. Add that to the file as `width` and `height`.",
+                cause="no picture size",
+            )
+        points *= found.picture
+    if found.picture:
+        points[((points < 0) | (points > found.picture)).any(-1)] = np.nan
 
 
 def _other_sides(names: list[str]) -> list[int]:
@@ -101,17 +132,14 @@ def _other_sides(names: list[str]) -> list[int]:
 
 def _detections(source: Source, every_joint: bool) -> Detections:
     suffix = source.path.suffix.lower()
-    if source.path.is_dir():
-        return read_openpose(source.path, source.fps, every_joint)
-    if suffix == ".json":
-        raise UserError("an OpenPose file is one frame. Give the folder that holds them all.")
-    return (read_pose_file if suffix == ".pose" else read_keypoint_csv)(
-        source.path, source.fps, every_joint
-    )
+    if not (read := read_json_folder if source.path.is_dir() else _READERS.get(suffix)):
+        raise UserError(f"keypoints are not read from {suffix} files. Export them as CSV or JSON.")
+    return read(source.path, source.fps, every_joint)
 
 
 def part_of(times: NDArray[np.float64], source: Source) -> slice:
     """The frames between the source's `start` and `end`."""
+    require_end(source.end, times[-1])
     # Half a millisecond, so that a time which was rounded when written falls on the same side.
     bounds = np.array([source.start or 0, np.inf if source.end is None else source.end]) - 5e-4
     first, stop = times.searchsorted(bounds).tolist()
@@ -122,24 +150,3 @@ def part_of(times: NDArray[np.float64], source: Source) -> slice:
             cause="too short",
         )
     return slice(first, stop)
-
-
-def _followed(found: Detections, part: slice, subject: Subject | None) -> Points:
-    assert found.frames is not None
-    candidates = _candidates(found.points)
-    rows = np.flatnonzero(np.isfinite(candidates).all(1))
-    edges = found.frames[rows].searchsorted(np.arange(part.start, part.stop + 1))
-    in_frames = np.split(candidates[rows], edges)[1:-1]
-    chosen = follow(found.times[part], in_frames, subject, found.picture)
-    points = np.full((len(chosen), *found.points.shape[1:]), np.nan, np.float32)
-    points[chosen >= 0] = found.points[rows[(edges[:-1] + chosen)[chosen >= 0]]]
-    return points
-
-
-def _candidates(points: Points) -> NDArray[np.float64]:
-    """`(N, 3)`: each body's neck, and about the size of its face."""
-    neck = points[:, _NECK]
-    # Shoulders close up when a person turns, and the nose keeps its height above the neck.
-    reaches = np.linalg.norm(points[:, [*_SHOULDERS, _NOSE]] - neck[:, None], axis=-1)
-    size = np.fmax.reduce(reaches, axis=1)
-    return np.column_stack([neck, np.where(size > 0, size, np.nan)]).astype(np.float64)

@@ -1,7 +1,7 @@
 """Opening a local video file, and nothing else, within the stated limits."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition
 
+from dementia_lightning.cohort.sheets import SUFFIXES, text_encoding
 from dementia_lightning.errors import UserError
 
 MAX_SIDE = 8192
@@ -21,12 +22,34 @@ _ONLY_MEDIA = {
 }
 # Cameras write tags in any encoding. PyAV 18 must be told to allow that, and 19 always does.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
+_FORMATS = (
+    "MP4, MOV, MKV, WebM, AVI, MTS, MPG, WMV, DV, FLV, OGV and MXF files are read, "
+    "but not playlists."
+)
+_NO_PICTURE = "the file has no picture, only sound or data. Give the video itself."
+_NOT_READ = {
+    "wav,w64,mp3,flac,aac,aiff,caf,amr,ac3,au": _NO_PICTURE,
+    "h264,hevc,vvc,m4v,mpegvideo,mjpeg,obu": (
+        "it is a raw video stream, which has no container and so no times for its frames. Put it "
+        "in one at the camera's frame rate: ffmpeg -r RATE -i FILE -c copy FILE.mp4"
+    ),
+    "image2,jpeg_pipe,png_pipe,bmp_pipe,tiff_pipe,webp_pipe,gif,apng": (
+        "it is a picture, not a video. Give the video itself."
+    ),
+    "ivf,nut,rm,swf,wtv,yuv4mpegpipe,dhav": f"its kind of container is not read. {_FORMATS}",
+}
+"""FFmpeg's names for other kinds of file, none of which leads on to another, and what to say."""
+_FIRST_BOXES = (b"ftyp", b"mdat", b"moov", b"wide", b"free")
+_OTHER_STARTS = (b"\x1aE\xdf\xa3", b"RIFF", b"FLV", b"OggS", b"0&\xb2u", b"\0\0\1\xba", b"\0" * 8)
+"""How the containers that are read begin, and a file that was never filled."""
 _DECODER = {"max_pixels": str(MAX_SIDE * MAX_SIDE)}
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
-    """The file, and its first video stream that is not a cover picture."""
+    """The file, and the video stream that a player shows: the default one, or else the first."""
+    if path.is_dir():
+        raise UserError("it is a folder, not a video. For a folder of keypoints, use data=bsl.")
     if not path.is_file():
         raise UserError("there is no such video file. Give the path of a file on this machine.")
     if not path.stat().st_size:
@@ -36,23 +59,41 @@ def opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     except OSError as error:
         raise UserError(f"the file cannot be read: {error.strerror}.") from error
     except av.FFmpegError as error:
-        raise UserError(
-            "none of the file decodes: it is not a video, or it was cut short before its index was "
-            "written. Copy it again from where it was recorded. MP4, MOV, MKV, WebM, AVI, MTS, "
-            "MPG, WMV, DV, FLV, OGV and MXF files are read, but not playlists."
-        ) from error
+        raise UserError(_why_unread(path)) from error
     with container:
         moving = (
             s for s in container.streams.video if Disposition.attached_pic not in s.disposition
         )
-        stream = next(moving, None)
+        stream = min(moving, key=lambda s: Disposition.default not in s.disposition, default=None)
         if stream is None:
-            raise UserError("the file has no picture, only sound or data. Give the video itself.")
+            raise UserError(_NO_PICTURE)
         if not stream.codec_context:
             raise UserError("the video's codec is not one that FFmpeg reads. Save it as H.264.")
         require_size(stream.codec_context.width, stream.codec_context.height)
         stream.codec_context.options = dict(_DECODER)
         yield container, stream
+
+
+def _why_unread(path: Path) -> str:
+    """What a file is that does not open as a video."""
+    with path.open("rb") as file:
+        top = file.read(8)
+        for formats, message in _NOT_READ.items():
+            file.seek(0)
+            options = {"protocol_whitelist": "none", "format_whitelist": formats}
+            with suppress(av.FFmpegError, OSError), av.open(file, "r", container_options=options):
+                return message
+    if top[4:] in _FIRST_BOXES or top.startswith(_OTHER_STARTS):
+        return (
+            "none of the file decodes: it is damaged, or was cut short before its index was "
+            "written. Copy it again from where it was recorded."
+        )
+    if path.suffix.lower() in (*SUFFIXES, ".json", ".pose", ".npy"):
+        return (
+            "it is a file of numbers or text, not a video. "
+            "For keypoints use data=bsl, and for features data=table."
+        )
+    return f"it is {'text, ' * bool(text_encoding(path, 4096))}not a video. {_FORMATS}"
 
 
 def require_size(width: int, height: int) -> None:

@@ -13,7 +13,7 @@ from dementia_lightning.errors import UserError
 from dementia_lightning.video.container import damaged, opened
 from dementia_lightning.video.decoding import DamageError, decode, first_damage
 from dementia_lightning.video.pictures import Display, Picture
-from dementia_lightning.video.timeline import read_timeline
+from dementia_lightning.video.timeline import read_timeline, require_end
 
 _HELD_BYTES = 2e9
 
@@ -36,6 +36,7 @@ class Video:
             kind = container.format.name.partition(",")[0].replace("mov", "mp4")
             self.format = f"{kind}/{stream.codec_context.codec.canonical_name}"
             pixel_aspect = float(stream.sample_aspect_ratio or 1)
+        require_end(source.end, timeline.seconds)
         self.start = source.start or 0.0
         self.end = timeline.seconds if source.end is None else min(source.end, timeline.seconds)
         self._first, stop = timeline.times.searchsorted([self.start, self.end]).tolist()

@@ -60,6 +60,16 @@ class Timeline:
         return float(self.times[self.packets >= doubtful].min(initial=self.seconds))
 
 
+def require_end(end: float | None, seconds: float) -> None:
+    """Refuse an `end` that is further past a recording's length than rounding would take it."""
+    if end is not None and end > seconds + max(2, seconds / 20):
+        raise UserError(
+            f"`end` is {end:g} s, but the file ends at {seconds:.1f} s. Check that the file is "
+            "whole and that `end` is in seconds, or clear `end` to use all that there is.",
+            cause="too short",
+        )
+
+
 def stored_packets(container: InputContainer, *streams: Any) -> Iterator[Any]:
     """The streams' packets that are not empty, up to where the file can no longer be read."""
     try:
@@ -93,7 +103,7 @@ def read_timeline(container: InputContainer, stream: av.VideoStream, end: float 
     found = max(timeline.seconds, clock.end - min(stamps))
     sound = timeline.sound_until(len(stamps))
     is_short = not has_more and declared - found > _MAY_LACK
-    if is_short and wanted > sound and not _sound_fills(container, declared):
+    if is_short and wanted > sound and not _another_fills(container, declared):
         raise damaged(sound, declared)
     return timeline
 
@@ -129,14 +139,14 @@ def _declared_seconds(container: InputContainer, stream: av.VideoStream) -> floa
     return (container.duration or 0) / av.time_base - float((stream.start_time or 0) * tick)
 
 
-def _sound_fills(container: InputContainer, declared: float) -> bool:
-    """Whether the declared length is that of a sound track which outlasts the picture."""
-    if not container.streams.audio or not container.format.name.startswith(_ONE_LENGTH):
+def _another_fills(container: InputContainer, declared: float) -> bool:
+    """Whether the declared length is that of a sound track, or other video, that lasts longer."""
+    if len(container.streams) < 2 or not container.format.name.startswith(_ONE_LENGTH):
         return False
     with opened(Path(container.name.removeprefix("file:"))) as (again, stream):
         start = float((stream.start_time or 0) * (stream.time_base or 0))
-        sound = stored_packets(again, *again.streams.audio)
-        last = max((float(p.pts * p.time_base) for p in sound if p.pts is not None), default=0)
+        packets = stored_packets(again, *again.streams.audio, *again.streams.video)
+        last = max((float(p.pts * p.time_base) for p in packets if p.pts is not None), default=0)
     return declared - (last - start) <= _MAY_LACK
 
 

@@ -11,7 +11,7 @@ import pytest
 from dementia_lightning.cohort.inputs import read_input
 from dementia_lightning.cohort.manifest import read_manifest
 from dementia_lightning.cohort.records import Source
-from dementia_lightning.cohort.sheets import MAX_COLUMNS
+from dementia_lightning.cohort.sheet_limits import MAX_COLUMNS
 from dementia_lightning.errors import UserError
 from dementia_lightning.landmarks.keypoint_files import read_keypoints
 

@@ -4,8 +4,11 @@ import io
 
 import openpyxl
 import pytest
+import xlwt
 from hypothesis import given
 from hypothesis import strategies as st
+from odf.opendocument import OpenDocumentSpreadsheet
+from odf.table import Table, TableCell, TableRow
 
 from dementia_lightning.cohort import rows
 from dementia_lightning.cohort.manifest import COLUMNS, read_manifest, refuse_duplicates
@@ -132,9 +135,126 @@ def test_every_problem_is_reported_at_once(refusal):
     assert "row 5: gone.mp4 is not there" in message
 
 
-def test_many_problems_fit_on_a_screen(refusal):
-    message = refusal(TWO + "".join(f"p{n},MCI,{n}.mp4\n" for n in range(100)))
-    assert message.splitlines()[20:] == ["And 80 more."]
+def test_one_cause_in_many_rows_is_said_once(refusal):
+    names = [f"Ann {chr(97 + n % 26) * (1 + n // 26)}.mp4" for n in range(100)]
+    rows = "".join(f"p{n},MCI,{name},{n}x\n" for n, name in enumerate(names))
+    ages, paths = refusal(f"{HEAD},age\n0,CN,a.mp4,70\n{rows}").splitlines()
+    assert 'and 92 more, as in row 3: age cannot be "0x"' in ages
+    assert "and 92 more, as in row 3: Ann a.mp4 is not there" in paths
+
+
+def test_every_header_is_named_at_once_even_where_labels_are_not_needed(refusal):
+    others = [f"Item {n}" for n in range(30)]
+    message = refusal(",".join(["Patient", "Dx", *others, "Video\n1"]), labelled=False)
+    assert 'no column is headed "participant", "label" or "recording"' in message
+    assert all(message.count(f'"{name}"') == 1 for name in ["Patient", "Dx", "Video", *others])
+
+
+def test_a_header_that_may_be_one_of_ours_gets_a_note(read):
+    notes = read(f"{HEAD},Gender,Frame rate\n1,MCI,a.mp4,F,25\n2,CN,b.mp4,M,25").notes
+    assert [note.split(".")[-2] for note in notes] == ["sex", "fps"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "site"),
+    [
+        *[("cp1252", site) for site in ("Créteil", "São Paulo", "St Mary\u2019s", "Zoë")],
+        ("cp1251", "Москва"),
+        ("utf-16", "Łódź"),
+    ],
+)
+def test_excels_plain_csv_and_unicode_text(read, encoding, site):
+    text = f"{HEAD},site\r\n1,MCI,a.mp4,{site}\r\n2,CN,b.mp4,{site}\r\n"
+    text = text.replace(",", "\t" if encoding == "utf-16" else ",")
+    assert [r.site for r in read(text.encode(encoding)).recordings] == [site, site]
+
+
+def test_spss_codes_and_missing_values(read, refusal):
+    text = f"{HEAD},age,sex,site,mirrored\n1,.00,a.mp4,#NULL!,#NULL!,.,.00\n2,1.00,b.mp4,., ,A,1.00"
+    first, second = read(text, positive_label=1, negative_label=0).recordings
+    assert (first.label, first.age, first.sex, first.site) == (0, None, "", "")
+    assert (second.label, second.age, second.source.mirrored) == (1, None, True)
+    assert "rows 4 and 5: there is no participant" in refusal(TWO + ".,MCI,c.mp4\n.,MCI,d.mp4")
+
+
+def test_an_old_excel_workbook_is_read_as_it_is_shown(folder):
+    book = xlwt.Workbook()
+    rows = [
+        [*HEAD.split(","), "start", "end", "mirrored", "visit"],
+        [
+            7,
+            1,
+            "a.mp4",
+            datetime.time(1, 30),
+            datetime.time(0, 2, 5),
+            True,
+            datetime.date(2024, 1, 31),
+        ],
+        [8, 0, "b.mp4"],
+    ]
+    formats = ["000", "General", "General", "h:mm", "h:mm:ss", "General", "dd/mm/yy"]
+    for sheet in book.add_sheet("People"), (old := book.add_sheet("Old")):
+        for number, row in enumerate(rows, 1):
+            for at, value in enumerate(row):
+                sheet.write(number, at, value, xlwt.easyxf(num_format_str=formats[at]))
+    old.visibility = 1
+    book.save(folder / "m.xls")
+    first, second = read_manifest(folder / "m.xls", positive_label=1).recordings
+    assert (first.participant, first.visit, first.where) == ("007", "2024-01-31", "m.xls, row 3")
+    assert (first.source.start, first.source.end, first.source.mirrored) == (90, 125, True)
+    assert (second.participant, second.label, second.source.start) == ("008", 0, None)
+
+
+def test_an_opendocument_sheet_is_read_unless_a_time_is_doubtful(folder):
+    def read(start):
+        book, table = OpenDocumentSpreadsheet(), Table(name="People")
+        clock = {"valuetype": "time", "timevalue": start}
+        one = {"valuetype": "float", "value": 1}
+        for row in [
+            [""],
+            [*HEAD.split(","), "start"],
+            ["007", one, "a.mp4", clock],
+            [one, "0", "b.mp4"],
+        ]:
+            table.addElement(line := TableRow())
+            for cell in row:
+                is_text = isinstance(cell, str)
+                line.addElement(
+                    TableCell(**{"valuetype": "string", "stringvalue": cell} if is_text else cell)
+                )
+        book.spreadsheet.addElement(table)
+        book.save(folder / "m.ods")
+        return read_manifest(folder / "m.ods", positive_label=1).recordings
+
+    first, second = read("PT00H02M05S")
+    assert (first.participant, first.source.start, first.where) == ("007", 125, "m.ods, row 3")
+    assert (second.participant, second.label) == ("1", 0)
+    with pytest.raises(UserError, match='start cannot be "1:30 or 1:30:00"'):
+        read("PT01H30M00S")
+
+
+@pytest.mark.parametrize("suffix", ["xls", "ods"])
+def test_a_damaged_workbook_is_named(folder, suffix):
+    (folder / f"bad.{suffix}").write_text(TWO)
+    with pytest.raises(UserError, match="does not open as a workbook"):
+        read_manifest(folder / f"bad.{suffix}")
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        ("visit_2_arm_1", "visit_10_arm_1"),
+        ("baseline_arm_2", "6_month_followup_arm_2"),
+        ("screening_arm_1", "baseline_visit_arm_1"),
+        ("enrollment_arm_1", "follow_up_arm_1"),
+        ("Month 3 (Arm 1: Drug)", "Month 12 (Arm 1: Drug)"),
+        ("week_52_arm_1", "final_visit_arm_1"),
+    ],
+)
+def test_redcaps_events_are_visits_in_order(read, events):
+    text = "{},redcap_event_name\n1,CN,a.mp4,{}\n1,MCI,b.mp4,{}\n2,MCI,c.mp4,\n3,CN,d.mp4,"
+    assert read(text.format(HEAD, *events), visits="first").labels["1"] == 0
+    assert read(text.format(HEAD, *events), visits="last").labels["1"] == 1
 
 
 @pytest.mark.parametrize(
@@ -155,7 +275,7 @@ def test_many_problems_fit_on_a_screen(refusal):
         (f'{HEAD},start\n1,MCI,a.mp4,"1,200"', "thousands or decimals"),
         ("participant;label;recording;end\n1;MCI;a.mp4;1.200", "thousands or decimals"),
         (f"{HEAD},subject\n1,MCI,a.mp4,320 240", "shares of the width"),
-        (TWO.encode("utf-16"), "CSV UTF-8"),
+        (bytes(range(256)), "it is not text"),
         (HEAD, "no row under the header"),
         ("", "empty"),
     ],

@@ -120,7 +120,7 @@ def test_a_damaged_file_gives_sound_keypoints_or_a_message(tmp_path, kind):
         (f"{HEAD}\n0,50,60\n\n0.1,fifty,60", 'row 4: left_wrist_x cannot be "fifty"'),
         (f"{HEAD}\n0,50,60\n0,90,60", "row 3: time does not increase"),
         (f"{HEAD}\n0,50,60\n,90,60", "row 3 has no time"),
-        (f"{HEAD}\n0,50,60\n33.3,90,60", "`time` in seconds"),
+        (f"{HEAD}\n0,50,60\n3.3,90,60", "`time` in seconds"),
         (f"{HEAD}\n0,50,60\n1,90,60", "whole numbers"),
         (f'{HEAD}\n0,50,60\n0.1,"1,050",60', "thousands"),
         (f"{HEAD}\n0,0.5,0.6\n0.1,0.4,0.6", "not pixels"),
@@ -139,13 +139,16 @@ def test_a_mistake_in_a_table_is_named(tmp_path, text, expected):
 
 
 def test_frames_without_times_take_the_manifests_rate(tmp_path):
-    (tmp_path / "k.csv").write_text("frame,nose_x,nose_y\n1,50,60\n2,50,60\n4,50,60")
+    (tmp_path / "k.csv").write_text("frame,left_wrist_x,left_wrist_y\n1,50,60\n2,50,60\n4,50,60")
     assert_allclose(read(tmp_path / "k.csv", fps=10).times, [0, 0.1, 0.3])
 
 
 def test_a_part_past_the_end_is_refused(tmp_path):
     with pytest.raises(UserError, match=r"the last is at 1\.16 s"):
         read(write_csv(tmp_path / "k.csv", TIMES, motion(TIMES)), start=5)
+    assert len(read(tmp_path / "k.csv", end=2).times) == len(TIMES)
+    with pytest.raises(UserError, match=r"`end` is 30 s, but the file ends at 1\.2 s"):
+        read(tmp_path / "k.csv", end=30)
 
 
 def test_a_folder_of_two_videos_or_too_many_frames_is_refused(tmp_path):

@@ -1,9 +1,11 @@
 import re
+import wave
 from fractions import Fraction
 
 import av
 import numpy as np
 import pytest
+from PIL import Image
 
 from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError
@@ -80,7 +82,9 @@ def test_a_browser_recording_has_no_duration(tmp_path):
 def test_start_and_end_count_from_the_first_frame(tmp_path):
     path = write_clock(tmp_path / "a.mts", ticks=list(range(250, 600)))
     assert [told(image) for image in images(path, start=2, end=3)] == list(range(300, 325))
-    assert Video(Source(path, start=2, end=99)).end == pytest.approx(14)
+    assert Video(Source(path, start=2, end=15)).end == pytest.approx(14)
+    with pytest.raises(UserError, match=r"`end` is 99 s, but the file ends at 14\.0 s"):
+        Video(Source(path, end=99))
     with pytest.raises(UserError, match="no frame from 20 s"):
         Video(Source(path, start=20))
 
@@ -194,6 +198,52 @@ def test_a_playlist_is_not_followed(tmp_path, name):
     (tmp_path / name).write_text(hls if "m3u8" in name else "ffconcat version 1.0\nfile a.ts\n")
     with pytest.raises(UserError, match="not playlists"):
         Video(Source(tmp_path / name))
+
+
+@pytest.mark.parametrize("suffix", ["mkv", "mp4"])
+def test_the_default_track_is_read_though_another_is_first_and_longer(tmp_path, suffix):
+    with av.open(tmp_path / f"a.{suffix}", "w") as container:
+        streams = [container.add_stream("mpeg4", 25, width=96, height=64) for _ in range(2)]
+        streams[1].disposition = av.stream.Disposition.default.value
+        for stream, numbers in zip(streams, [range(500, 600), range(25)], strict=True):
+            for image in map(clock, numbers):
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
+            container.mux(stream.encode(None))
+    assert [told(image) for image in images(tmp_path / f"a.{suffix}")] == list(range(25))
+
+
+def write_wav(path):
+    with wave.open(str(path), "wb") as sound:
+        sound.setparams((1, 2, 8000, 0, "NONE", ""))
+        sound.writeframes(bytes(16_000))
+
+
+def write_without_index(path):
+    path.write_bytes(noisy(path, 50).read_bytes()[:5000])
+
+
+@pytest.mark.parametrize(
+    ("name", "save", "cause"),
+    [
+        ("a.wav", write_wav, "only sound"),
+        ("sound.mp4", write_wav, "only sound"),
+        ("a.h264", lambda path: write_clock(path, 25), "no container and so no times"),
+        ("raw.mp4", lambda path: write_clock(path, 25, format="h264"), "no container"),
+        ("a.mjpeg", lambda path: write_clock(path, 25, "mjpeg"), "no container"),
+        ("a.png", lambda path: Image.fromarray(clock(0)).save(path), "a picture"),
+        ("a.jpg", lambda path: Image.fromarray(clock(0)).save(path), "a picture"),
+        ("a.csv", lambda path: path.write_text("time,left_wrist_x\n0,1"), "use data=bsl"),
+        ("page.mp4", lambda path: path.write_text("<html>Sign in</html>"), "text, not a video"),
+        ("a.zip", lambda path: path.write_bytes(b"PK\3\4" + bytes(99)), "it is not a video"),
+        ("frames", lambda path: path.mkdir(), "a folder"),
+        ("a.mp4", write_without_index, "cut short"),
+    ],
+)
+def test_a_file_that_is_no_video_is_called_what_it_is(tmp_path, name, save, cause):
+    save(tmp_path / name)
+    with pytest.raises(UserError, match=cause) as raised:
+        Video(Source(tmp_path / name))
+    assert ("cut short" in str(raised.value)) == (cause == "cut short")
 
 
 def test_a_name_is_never_read_as_a_protocol(tmp_path, monkeypatch):

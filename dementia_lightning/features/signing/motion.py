@@ -16,6 +16,7 @@ SIDES = ("left", "right")
 _TORSO = 1.6
 """The longest torso, in shoulder widths, of someone who faces the camera."""
 _ARMS = [JOINTS.index(f"{side}_{joint}") for joint in ("wrist", "elbow") for side in SIDES]
+_SHOULDERS = [f"{side}_shoulder" for side in SIDES]
 _FACE_PAIRS = (("nose_tip", "right_brow"), ("nose_tip", "left_brow"), ("upper_lip", "lower_lip"))
 
 
@@ -31,12 +32,19 @@ class Body:
         """The size is the shoulders' width, or is taken from the torso of someone turned aside."""
         size = float(np.fmax.reduce([_median(sizes) for sizes in body_sizes(keypoints)]))
         if not size > 0:
+            hidden = [name for name in _SHOULDERS if np.isnan(keypoints.joint(name)).all()]
             raise UserError(
-                "the body cannot be sized, as neither both shoulders nor both hips are seen. "
-                "Give a recording that shows the upper body.",
-                cause="body not seen",
+                f"the body cannot be sized by its shoulders, as {_lack(hidden)}. "
+                "Give a recording that shows both.",
+                cause="shoulders not seen",
             )
         return cls(np.array([_median(axis) for axis in keypoints.joint("neck").T]), size)
+
+
+def _lack(hidden: list[str]) -> str:
+    if len(hidden) == 1:
+        return f"the {hidden[0].replace('_', ' ')} is never seen"
+    return "neither is ever seen" if hidden else "they are never seen together and apart"
 
 
 def body_sizes(keypoints: Keypoints) -> tuple[NDArray[np.float32], NDArray[np.float32]]:

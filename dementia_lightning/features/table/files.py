@@ -1,6 +1,5 @@
 """A recording's file of features: one row, or rows over time."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from zipfile import BadZipFile
@@ -14,20 +13,15 @@ from dementia_lightning.cohort.feature_columns import (
     read_numbers,
     require_each,
     with_default,
-    words,
 )
 from dementia_lightning.cohort.records import Source
+from dementia_lightning.cohort.sheet_limits import require_size
 from dementia_lightning.errors import UserError
 from dementia_lightning.features.table import trackers
+from dementia_lightning.landmarks.clocks import CLOCKS, PER_SECOND, clock_kind
 from dementia_lightning.landmarks.detections import MAX_HOURS, MAX_MB, require_fps, require_frames
 from dementia_lightning.landmarks.keypoint_files import part_of
 
-_CLOCKS = {
-    "seconds": r"seconds|(t|time ?(stamp)?)( (s|secs?|seconds))?",
-    "milliseconds": r"(t|time ?(stamp)?) (ms|msec)",
-    "frame": r"frames?( (idx|index|number|num|no|id|count))?",
-}
-"""The `words` of the headers that time the rows."""
 _ROWS_TO_TELL = 10
 _LONGEST_STEP = 5
 """Seconds. Rows that are further apart than this are probably timed in milliseconds."""
@@ -75,7 +69,7 @@ def read_feature_file(source: Source, patterns: Sequence[str]) -> FeatureFile:
 
 
 def _array(source: Source, patterns: Sequence[str]) -> FeatureFile:
-    sheets.require_size(source.path.stat().st_size, MAX_MB)
+    require_size(source.path.stat().st_size, MAX_MB)
     try:
         array = np.atleast_2d(np.load(source.path, mmap_mode="r"))
         if array.ndim != 2 or array.dtype.kind not in "biuf":
@@ -100,9 +94,9 @@ def _sheet(source: Source, patterns: Sequence[str]) -> FeatureFile:
         tracker, usual = trackers.tracker_of(sheet.header)
         chosen = choose_columns(sheet.header, with_default(patterns, usual))
         helpers = {n: at for n in trackers.HEADERS if (at := sheet.column(n)) is not None}
-        for unit, pattern in _CLOCKS.items():
-            places = [at for at, n in enumerate(sheet.header) if re.fullmatch(pattern, words(n))]
-            helpers |= dict(zip([unit], places, strict=False))
+        for at, name in enumerate(sheet.header):
+            if kind := clock_kind(name):
+                helpers.setdefault(kind, at)
         clock = trackers.ClockOfPyFeat(sheet)
         numbers = read_numbers(clock.sheet, dict.fromkeys(helpers.values(), False) | chosen)
     columns = dict(zip(numbers.names, numbers.values.T, strict=True))
@@ -122,9 +116,9 @@ def _sheet(source: Source, patterns: Sequence[str]) -> FeatureFile:
                 f'"{name}" rises in every row, as a clock does. Head it "time" (in seconds) or '
                 f"\"frame\", or leave it out with 'data.features=[-{name}]'."
             )
-    if (unread := helpers.keys() & _CLOCKS.keys() - own.keys()) and not own.keys() & _CLOCKS.keys():
+    if (unread := helpers.keys() & CLOCKS.keys() - own.keys()) and not own.keys() & CLOCKS.keys():
         raise UserError(f'"{sheet.header[helpers[min(unread)]]}" holds text. Give it as numbers.')
-    seconds = own.get("seconds", own.get("milliseconds", np.zeros(1)) / 1000)
+    seconds = next((own[unit] / n for unit, n in PER_SECOND.items() if unit in own), np.zeros(1))
     if not seconds.any():  # OpenFace gives a folder of pictures no times.
         frames = own.get("frame", np.array(numbers.rows, np.float64))
         seconds = frames / require_fps(source.fps or clock.fps(frames))

@@ -1,38 +1,33 @@
-"""`.pose` files from the pose-format library, with OpenPose's or MediaPipe's points."""
+"""`.pose` files from the pose-format library, with any tracker's points."""
 
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dementia_lightning.cohort.sheets import heading, require_size
+from dementia_lightning.cohort.sheet_limits import require_size
 from dementia_lightning.errors import UserError
-from dementia_lightning.landmarks import openpose
 from dementia_lightning.landmarks.detections import (
     MAX_MB,
     MIN_VISIBILITY,
     POINTS,
     Detections,
-    joint_name,
     openpose_positions,
     positions,
     require_fps,
     require_frames,
     require_people,
 )
-from dementia_lightning.landmarks.keypoints import FACE_POINTS, MESH_VERTICES
+from dementia_lightning.landmarks.formats import skeletons
+from dementia_lightning.landmarks.keypoints import MESH_VERTICES
 
 _MEDIAPIPE_BODY, _MEDIAPIPE_FACE = "POSE_LANDMARKS", "FACE_LANDMARKS"
-_OPENPOSE_BODY, _OPENPOSE_FACE = "pose_keypoints_2d", "face_keypoints_2d"
-_HANDS = {
-    name: side
-    for side in ("left", "right")
-    for name in (f"{side.upper()}_HAND_LANDMARKS", f"hand_{side}_keypoints_2d")
-}
+_UNKNOWN_SIZE = (1000, 1000)
+"""What the library writes in the header when it converts a tracker's pixels."""
 
 
 def read_pose_file(path: Path, fps: float | None, every_joint: bool = False) -> Detections:
-    """Everyone in the file. `fps` is used only if the file has none."""
+    """Everyone in the file. `fps` wins over the header, where the library writes 24 by default."""
     from pose_format import Pose  # Slow to import.
 
     require_size(path.stat().st_size, MAX_MB)
@@ -49,22 +44,21 @@ def read_pose_file(path: Path, fps: float | None, every_joint: bool = False) -> 
         _require_whole(pose, content)
 
     places = _places(pose.header.components)
-    others = tuple(name for name in places if name not in POINTS)
+    others = skeletons.other_joints([*places])
     names = POINTS + others * every_joint
     scored = np.zeros((frames * people, len(names), 3), np.float32)
     for column, name in enumerate(names):
         if name in places:
             scored[:, column, :2] = data[:, :, places[name], :2].reshape(-1, 2)
             scored[:, column, 2] = confidence[:, :, places[name]].reshape(-1)
+    size = pose.header.dimensions.width, pose.header.dimensions.height
     if any(component.name == _MEDIAPIPE_BODY for component in pose.header.components):
-        points = positions(scored, MIN_VISIBILITY)
+        points, is_sized = positions(scored, MIN_VISIBILITY), True
     else:
         points = openpose_positions(scored)
-    size = pose.header.dimensions.width, pose.header.dimensions.height
-    picture = size if min(size) > 1 else None
-    if picture:  # MediaPipe guesses off-screen joints with high confidence.
-        points[((points < 0) | (points > picture)).any(-1)] = np.nan
-    times = np.arange(frames) / require_fps(pose.body.fps or fps)
+        is_sized = size != _UNKNOWN_SIZE and not ((points < 0) | (points > size)).any()
+    picture = size if is_sized and min(size) > 1 else None
+    times = np.arange(frames) / require_fps(fps or pose.body.fps)
     rows = np.repeat(np.arange(frames), people)
     return Detections(".pose", times, points, rows, picture, others)
 
@@ -81,28 +75,19 @@ def _places(components: list[Any]) -> dict[str, int]:
     places: dict[str, int] = {}
     offset = 0
     for component in components:
-        at = {heading(name): offset + n for n, name in enumerate(component.points)}
-        if component.name in (_MEDIAPIPE_BODY, _OPENPOSE_BODY, "BODY_135"):
-            for point in POINTS:
-                short = point.replace("left_", "l").replace("right_", "r")
-                if (place := at.get(heading(point), at.get(short))) is not None:
-                    places[point] = place
-            ours = set(places.values())
-            for place, name in enumerate(map(joint_name, component.points), offset):
-                if place not in ours and not name.startswith("face"):
-                    places.setdefault(name, place)
-        elif side := _HANDS.get(component.name):
-            places |= {f"{side}_hand_{n}": offset + n for n in range(len(component.points))}
-        elif component.name == _MEDIAPIPE_FACE:
-            places |= {point: at[str(n)] for point, n in MESH_VERTICES.items() if str(n) in at}
-        elif component.name == _OPENPOSE_FACE and len(component.points) in openpose.FACE_SIZES:
-            places |= {
-                p: offset + n for p, n in zip(FACE_POINTS, openpose.FACE_PLACES, strict=True)
-            }
-        offset += len(component.points)
+        title, typed = component.name, component.points
+        if title == _MEDIAPIPE_FACE:
+            vertices = {str(n): point for point, n in MESH_VERTICES.items()}
+            names = tuple(vertices.get(name, "") for name in typed)
+        elif {"pose", "body"} & (words := {*skeletons.name_words(title)}) and "world" not in words:
+            names = skeletons.named_body(typed)
+        else:
+            names = skeletons.part_names(title, len(typed))
+        places = {name: offset + n for n, name in enumerate(names) if name} | places
+        offset += len(typed)
     if not places.keys() & {"left_wrist", "right_wrist"}:
         raise UserError(
-            f"it has no wrists in a part named {_MEDIAPIPE_BODY} or {_OPENPOSE_BODY}. "
-            "Give a file with MediaPipe's or OpenPose's body."
+            "it has no wrists in a part named as a body or pose, such as POSE_LANDMARKS or "
+            "pose_keypoints_2d. Give a file with a tracker's body."
         )
     return places
