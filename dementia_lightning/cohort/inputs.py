@@ -75,8 +75,8 @@ def _walk(path: Path, is_other: Callable[[Path], bool]) -> Iterator[Path]:
 
 def _holds_frames(folder: Path) -> bool:
     """Whether a folder has a JSON file for each frame, rather than one for each recording."""
-    numbered = sorted(folder.glob("[!.]*[0-9]*.json")) or sorted(folder.glob("[0-9].json"))
-    if not numbered or numbered[0].name.endswith("_keypoints.json"):
+    numbered = sorted(p for p in folder.glob("*[0-9]*.json") if not p.name.startswith("."))
+    if not numbered or any(path.name.endswith("_keypoints.json") for path in numbered):
         return bool(numbered)
     with numbered[0].open("rb") as file:
         top = file.read(100_000)

@@ -177,9 +177,9 @@ def _table(found: _Candidate, is_workbook: bool) -> Iterator[Row]:
                     f"row {number} has more cells than the header's {width}. "
                     "Put quotes around any cell that holds the separator."
                 )
-            cells = cells[:width]
-        if "".join(cells).strip():
-            yield number, cells + [""] * (width - len(cells))
+            cells = cells[:width] + [""] * (width - len(cells))
+        if any(map(str.strip, cells)):
+            yield number, cells
     if found.error:
         raise found.error
 

@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from datetime import datetime, time, timedelta
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from dementia_lightning.cohort.sheet_limits import (
     MAX_COLUMNS,
@@ -21,6 +22,7 @@ from dementia_lightning.cohort.sheet_limits import (
 )
 from dementia_lightning.errors import UserError
 
+_MAX_ODS_CELLS = 5_000_000
 _Sheets = dict[str, Iterable[list[str]]]
 
 
@@ -121,12 +123,35 @@ def _ods(path: Path, files: ExitStack) -> _Sheets:
         for cells in book.get_sheet_by_name(name).to_python(skip_empty_area=False):
             yield [*map(shown, cells)]
 
+    _require_few_cells(path)
     book = files.enter_context(CalamineWorkbook.from_path(path))
     return {
         sheet.name: rows(sheet.name)
         for sheet in book.sheets_metadata
         if sheet.visible == SheetVisibleEnum.Visible
     }
+
+
+def _require_few_cells(path: Path) -> None:
+    """An ODS file says how often a row or cell repeats, and the library writes each one out."""
+    table, office = (
+        f"{{urn:oasis:names:tc:opendocument:xmlns:{n}:1.0}}" for n in ("table", "office")
+    )
+    rows = columns = height = width = cells = 0
+    with zipfile.ZipFile(path) as archive, archive.open("content.xml") as content:
+        for event, tag in ElementTree.iterparse(content, ("start", "end")):
+            if event == "end":
+                tag.clear()
+            elif tag.tag == f"{table}table":
+                cells, rows, height, width = cells + height * width, 0, 0, 0
+            elif tag.tag == f"{table}table-row":
+                rows, columns = rows + int(tag.get(f"{table}number-rows-repeated", 1)), 0
+            elif tag.tag.endswith("table-cell"):
+                columns += int(tag.get(f"{table}number-columns-repeated", 1))
+                if tag.get(f"{office}value-type"):
+                    height, width = rows, max(width, columns)
+    if cells + height * width > _MAX_ODS_CELLS:
+        raise UserError(f"it spans over {_MAX_ODS_CELLS:,} cells, the limit. Save it as CSV.")
 
 
 READERS: dict[str, Callable[[Path, ExitStack], _Sheets]] = {

@@ -206,7 +206,7 @@ def test_an_old_excel_workbook_is_read_as_it_is_shown(folder):
 
 
 def test_an_opendocument_sheet_is_read_unless_a_time_is_doubtful(folder):
-    def read(start):
+    def read(start, repeated=1):
         book, table = OpenDocumentSpreadsheet(), Table(name="People")
         clock = {"valuetype": "time", "timevalue": start}
         one = {"valuetype": "float", "value": 1}
@@ -216,7 +216,7 @@ def test_an_opendocument_sheet_is_read_unless_a_time_is_doubtful(folder):
             ["007", one, "a.mp4", clock],
             [one, "0", "b.mp4"],
         ]:
-            table.addElement(line := TableRow())
+            table.addElement(line := TableRow(numberrowsrepeated=repeated))
             for cell in row:
                 is_text = isinstance(cell, str)
                 line.addElement(
@@ -231,6 +231,8 @@ def test_an_opendocument_sheet_is_read_unless_a_time_is_doubtful(folder):
     assert (second.participant, second.label) == ("1", 0)
     with pytest.raises(UserError, match='start cannot be "1:30 or 1:30:00"'):
         read("PT01H30M00S")
+    with pytest.raises(UserError, match="over 5,000,000 cells"):
+        read("PT00H02M05S", repeated=10**6)
 
 
 @pytest.mark.parametrize("suffix", ["xls", "ods"])

@@ -49,8 +49,8 @@ def read_feature_file(source: Source, patterns: Sequence[str]) -> FeatureFile:
     suffix = source.path.suffix.lower()
     if suffix != ".npy" and suffix not in sheets.SUFFIXES:
         raise UserError(
-            'it is not a CSV, XLSX or .npy file. Name each row\'s file in a column headed "table", '
-            "or the manifest's own columns with data.features."
+            "it is not a CSV, workbook or .npy file. Name each row's file in a column headed "
+            '"table", or the manifest\'s own columns with data.features.'
         )
     found = _array(source, patterns) if suffix == ".npy" else _sheet(source, patterns)
     if found.times is not None:

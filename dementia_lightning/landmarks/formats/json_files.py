@@ -66,7 +66,7 @@ def read_json_folder(folder: Path, fps: float | None, every_joint: bool = False)
     numbers = Clock("the number in each file's name", "frame", np.array([*files], np.float64))
     seconds = seconds_of([numbers, *_clocks(facts)], [*files], fps)
     found = _detections(seconds, frames, None, every_joint, is_openpose=True)
-    return replace(found, picture=_picture(facts[0]))
+    return replace(found, picture=_picture(_shared(facts)))
 
 
 def read_json_file(path: Path, fps: float | None, every_joint: bool = False) -> Detections:
@@ -76,29 +76,24 @@ def read_json_file(path: Path, fps: float | None, every_joint: bool = False) -> 
         whole = json.loads(path.read_bytes())
     with _shape(f"its layout is not known. Give {_KINDS}, or a CSV"):
         records, keys = _records(whole)
-        about = _facts(whole) | _facts(whole, inner=True) | _facts(records[0])
-        fps = fps or next(
-            (float(v) for key, v in about.items() if _RATE.fullmatch(words(key))), None
-        )
-        if isinstance(records[0], dict) and sum(map(bool, map(parsed, _facts(records[0])))) > 2:
+        facts = [*map(_facts, records)]
+        about = _shared(facts) | _facts(whole, inner=not keys) | _facts(whole)
+        rates = (float(value) for key, value in about.items() if _RATE.fullmatch(words(key)))
+        fps = fps or next(rates, None)
+        if any(sum(map(bool, map(parsed, each))) > 2 for each in facts[:: len(facts) // 9 + 1]):
             table = sheet_detections(_as_sheet(records), fps, every_joint)
             return replace(table, picture=table.picture or _picture(about))
         frames = [people_in(record, every_joint) for record in records]
+        is_person = isinstance(records[0], dict) and "bbox" in records[0]
         meta = whole.get("meta_info", {}) if isinstance(whole, dict) else {}
         typed = meta.get("keypoint_id2name")
         names = skeletons.named_body([typed[str(n)] for n in range(len(typed))]) if typed else None
-        clocks = _clocks([*map(_facts, records)]) + (
-            [text_clock("key", "frame", keys)] if keys else []
-        )
-    if (
-        not any(clock.kind for clock in clocks)
-        and isinstance(records[0], dict)
-        and "bbox" in records[0]
-    ):
+        clocks = _clocks(facts) + ([text_clock("key", "frame", keys)] if keys else [])
+    if is_person and not any(clock.kind for clock in clocks):
         raise UserError(_ONE_FRAME)  # MMPose lists the people of one picture so.
     seconds = seconds_of(clocks, range(1, len(records) + 1), fps)
     found = _detections(seconds, frames, names, every_joint, is_openpose=False)
-    is_alphapose = bool(keys) or "image_id" in about
+    is_alphapose = bool(keys) or "image_id" in facts[0]
     return replace(found, picture=_picture(about), start=float(seconds.min()) * is_alphapose)
 
 
@@ -162,9 +157,15 @@ def _facts(record: Any, *, inner: bool = False) -> dict[str, Any]:
     return {key: value for key, value in record.items() if isinstance(value, int | float | str)}
 
 
+def _shared(facts: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """What all the records say alike, as they do of the picture and not of a person's box."""
+    return {k: value for k, value in facts[0].items() if all(f.get(k) == value for f in facts)}
+
+
 def _clocks(facts: Sequence[dict[str, Any]]) -> list[Clock]:
     """The values that time the records or, if none is known to, all that might."""
-    kinds = {key: "frame" if key == "image_id" else clock_kind(key) for key in facts[0]}
+    keys = next(filter(None, facts), {})
+    kinds = {key: "frame" if key == "image_id" else clock_kind(key) for key in keys}
     return [
         text_clock(key, kind, [each.get(key) for each in facts])
         for key, kind in kinds.items()

@@ -109,8 +109,8 @@ def _is_body(listed: Any) -> bool:
 
 def _points(listed: Any) -> tuple[Points, Names | None, float]:
     """A body, face or hand as `(K, 3)`, any names of its points, and the least score."""
-    labels = list(listed) if isinstance(listed, dict) else None
-    items = list(listed.values()) if labels else listed
+    labels = [key for key in listed if _is_point(listed[key])] if isinstance(listed, dict) else None
+    items = [listed[key] for key in labels] if labels else listed
     first = next((item for item in items if item is not None), 0)
     least = None
     if isinstance(first, dict):
@@ -127,10 +127,10 @@ def _points(listed: Any) -> tuple[Points, Names | None, float]:
     if array.ndim == 1:
         widths = (n for n in (3, 2, 4) if len(array) / n in (*BODIES, *skeletons.FACES, 21))
         array = array.reshape(-1, next(widths, 3))
-    scored = np.ones((len(array), 3), np.float32)
-    scored[:, :2] = array[:, :2]
-    if array.shape[1] > 2:
-        scored[:, 2] = array[:, min(3, array.shape[1] - 1)]
+    scored = array
+    if array.shape[1] != 3:  # A fourth number is the score, after a depth.
+        scores = array[:, 3:4] if array.shape[1] > 3 else np.ones_like(array[:, :1])
+        scored = np.hstack([array[:, :2], scores]).reshape(len(array), 3)
     least = least or (MIN_VISIBILITY if len(array) == _MEDIAPIPE else MIN_CONFIDENCE)
     return scored, _names(tuple(map(str, labels))) if labels else None, least
 

@@ -27,12 +27,7 @@ from dementia_lightning.landmarks.formats.columns import Columns, columns_of, pa
 TRACK = re.compile(r"(track|tracker|individual)s?( (id|idx|index|name))?")
 PERSON = re.compile(r"(person|people|instance|pose|detection|subject)( ?(id|idx|index|no|num))?")
 _JOINT = r"(landmark|lm|key ?point|kp|joint|node|body ?part|point|marker)s?"
-_JOINT_COLUMNS = (
-    rf"({_JOINT} )?name",
-    rf"{_JOINT}( (id|idx|index|no|num|number))?",
-    "part|label",
-    "id|idx|index",
-)
+_JOINT_COLUMNS = (rf"{_JOINT}( (name|id|idx|index|no|num|number))?", "id|idx|index", "name|part")
 """In a table with a row for each joint, what may say which it is. The likeliest is first."""
 _PART = re.compile(r"(landmark )?(type|part|group|component)")
 _NOT_PLAIN = re.compile(r":|^\D+\d|\d\D*\.[a-z]", re.IGNORECASE)
@@ -65,8 +60,17 @@ def table_of(sheet: Sheet, every_joint: bool) -> Table:
     plain = [found[1] for name in sheet.header if (found := parsed(name)) and not found[0]]
     if plain.count("x") > 1 and any(map(any, sheet.above)):
         return replace(_wide(_with_one_header(sheet), every_joint), people_are_tracks=True)
-    joint = first_header(sheet.header, _JOINT_COLUMNS) if {"x", "y"} <= {*plain} else None
+    if not {"x", "y"} <= {*plain}:
+        return _wide(sheet, every_joint)
+    top = [*islice(sheet.rows, 1)]
+    sheet = replace(sheet, rows=chain(top, sheet.rows))
+    named = (at for _, cells in top for at, cell in enumerate(cells) if _is_joint(cell))
+    joint = next(named, first_header(sheet.header, _JOINT_COLUMNS))
     return _wide(sheet, every_joint) if joint is None else _long(sheet, joint)
+
+
+def _is_joint(cell: str) -> bool:
+    return skeletons.joint_name(cell.rpartition(".")[2]) in skeletons.SPELLINGS.values()
 
 
 def first_header(headers: Sequence[str], patterns: Sequence[str | re.Pattern[str]]) -> int | None:
