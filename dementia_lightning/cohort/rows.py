@@ -76,13 +76,13 @@ class Findings:
         """Raise every problem at once, if there is any."""
 
         def without_file(message: str) -> str:
-            files = [row["recording"].strip('"') for row in self.problems[message][:1]]
-            return message.removeprefix("".join(files).replace("\\", "/"))
+            typed = self.problems[message][0]["recording"]
+            return message.removeprefix(typed.strip('"').replace("\\", "/"))
 
-        lines = []
-        for messages in alike(self.problems, without_file):
+        lines = [f"{self.file}: {text}" for text, rows in self.problems.items() if not rows]
+        for messages in alike((text for text, rows in self.problems.items() if rows), without_file):
             numbers = [row.number for message in messages for row in self.problems[message]]
-            example = f", as in row {numbers[0]}" if messages[1:] and numbers else ""
+            example = f", as in row {numbers[0]}" if messages[1:] else ""
             lines.append(f"{self.where(numbers)}{example}: {messages[0]}")
         refuse(briefly(lines))
 
@@ -169,7 +169,7 @@ def read_rows(
             ]
             if not files and layout.features is None:
                 expected.append(layout.columns[0])
-            places = _places(sheet, headers, expected, findings)
+            places = _places(sheet, headers, expected, layout.covariates, findings)
             places |= {"recording": places[files[0]]} if files else {}
             for number, cells in () if findings.problems else sheet.rows:
                 for place in places.values():
@@ -209,7 +209,11 @@ def _tidy(cell: str) -> str:
 
 
 def _places(
-    sheet: Sheet, headers: Mapping[str, str], expected: Sequence[str], findings: Findings
+    sheet: Sheet,
+    headers: Mapping[str, str],
+    expected: Sequence[str],
+    covariates: Sequence[str],
+    findings: Findings,
 ) -> dict[str, int]:
     """The place of each of our columns that the sheet has. Those that it lacks are one problem."""
     places = {
@@ -219,7 +223,8 @@ def _places(
         for at in map(sheet.column, _REDCAP_EVENTS):
             if at is not None and at not in places.values():
                 places.setdefault("visit", at)
-    spare = [typed for at, typed in enumerate(sheet.header) if typed and at not in places.values()]
+    used = {*places.values(), *map(sheet.column, covariates)}
+    spare = [typed for at, typed in enumerate(sheet.header) if typed and at not in used]
     if not places.keys() >= set(expected):
         # Whoever prepares a cohort goes on to train, and should have to mend the command once.
         needed = {*expected, *headers.keys() & {"participant", "label"}}
@@ -231,6 +236,8 @@ def _places(
             f"no column is headed {names}. Name yours with {keys}. "
             f"These headers are not recognised: {quoted(spare, _HEADERS_SHOWN) or 'none'}.",
         )
+        if absent := [name for name in covariates if sheet.column(name) is None]:
+            findings.problem([], f"data.covariates names {quoted(absent)}, which no column has.")
     for name in (name for name in COLUMNS if name in headers.keys() - places.keys()):
         if like := [typed for typed in spare if _looks_like(typed, name)]:
             findings.notes.append(
@@ -241,4 +248,4 @@ def _places(
 
 
 def _looks_like(header: str, name: str) -> bool:
-    return heading(header).startswith((name, *_OTHER_WORDS.get(name, ())))
+    return heading(header).startswith((heading(name), *_OTHER_WORDS.get(name, ())))

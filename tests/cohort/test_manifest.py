@@ -12,6 +12,7 @@ from odf.table import Table, TableCell, TableRow
 
 from dementia_lightning.cohort import rows
 from dementia_lightning.cohort.manifest import COLUMNS, read_manifest, refuse_duplicates
+from dementia_lightning.cohort.records import Layout
 from dementia_lightning.errors import UserError
 
 HEAD = "participant,label,recording"
@@ -145,7 +146,9 @@ def test_one_cause_in_many_rows_is_said_once(refusal):
 
 def test_every_header_is_named_at_once_even_where_labels_are_not_needed(refusal):
     others = [f"Item {n}" for n in range(30)]
-    message = refusal(",".join(["Patient", "Dx", *others, "Video\n1"]), labelled=False)
+    text = ",".join(["Patient", "Dx", *others, "Video\n1"])
+    message = refusal(text, labelled=False, layout=Layout(covariates=("MMSE",)))
+    assert 'data.covariates names "MMSE"' in message
     assert 'no column is headed "participant", "label" or "recording"' in message
     assert all(message.count(f'"{name}"') == 1 for name in ["Patient", "Dx", "Video", *others])
 
