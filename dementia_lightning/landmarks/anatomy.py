@@ -54,7 +54,7 @@ def impossibility(points: NDArray[np.float32]) -> str | None:
         "an eye or ear is far from the head": np.where(head_width > 0, head_width, np.nan)
         - 0.9 * size,
         "the head is far from the shoulders": from_nose[:, _SHOULDERS] - 2.5 * size,
-        "an arm is several times too long": np.hstack([upper_arms, forearms]) - 3 * trunk,
+        "an arm is several times too long": np.hstack([upper_arms, forearms]) - 3.5 * trunk,
         "a whole arm lies within the head": 0.45 * size - arm_from_nose,
         "it is upside down, as when y counts upwards": inverted - size,
         "an eye or ear is far below the shoulders": sunk - 0.45 * size,

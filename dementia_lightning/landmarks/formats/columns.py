@@ -96,12 +96,15 @@ def columns_of(header: tuple[str, ...]) -> Columns:
     names = {name for own in people.values() for name in own.values()}
     unknown = [header[points[s][0]] for s in points if joint_name(s) not in SPELLINGS.values()]
     has_trunk = any(name.endswith(("shoulder", "_hip")) for name in names)
-    if not names & {"left_wrist", "right_wrist"} or (unknown and not has_trunk):
+    has_wrist = names & {"left_wrist", "right_wrist"}
+    if not has_wrist or (unknown and not has_trunk):
         strange = [name for name in header if name and not (parsed(name) or clock_kind(name))]
         raise UserError(
-            "it has no keypoint columns for the wrists and shoulders. Head them left_wrist_x, "
-            "left_wrist_y, right_shoulder_x and so on. These headers are not recognised: "
-            f"{quoted(unknown or strange, 40) or 'none'}."
+            f"it has no keypoint columns for the {'shoulders' if has_wrist else 'wrists'}. Head "
+            "them left_wrist_x, left_wrist_y, right_shoulder_x and so on. "
+            "These headers are not recognised: "
+            f"{quoted(unknown or strange, 40) or 'none'}.",
+            cause="wrists not seen" if has_trunk else "no keypoint columns",
         )
     of_points = {at for stem in points for at in fields[stem].values()}
     return Columns(
