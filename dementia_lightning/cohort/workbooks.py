@@ -120,7 +120,8 @@ def _ods(path: Path, files: ExitStack) -> _Sheets:
         return _shown(value, "h:mm:ss")
 
     def rows(name: str) -> Iterator[list[str]]:
-        for cells in book.get_sheet_by_name(name).to_python(skip_empty_area=False):
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        for cells in sheet.to_python(skip_empty_area=False):
             yield [*map(shown, cells)]
 
     _require_few_cells(path)

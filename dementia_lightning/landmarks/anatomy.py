@@ -1,7 +1,7 @@
 """Telling a body from joints that are wrongly named or ordered.
 
-Any limb may point at the camera, and any frame may be wrong. So a length is only ever too long,
-never too short, and counts only if it is so nearly all the time.
+Any limb may point at the camera, and any frame may be wrong. So no bone is ever too short, and
+a fault counts only if it is there nearly all the time.
 """
 
 import numpy as np
@@ -43,16 +43,14 @@ def impossibility(points: NDArray[np.float32]) -> str | None:
     )
     arm_from_nose = np.maximum.reduce([from_nose[:, j] for j in (_SHOULDERS, _ELBOWS, _WRISTS)])
     head = at[:, _NOSE + _HEAD]
-    head_width = _longest(
-        np.abs(head[:, :, None] - head[:, None]).reshape(len(at), head.shape[1] ** 2)
-    )
+    head_width = np.fmax.reduce(np.abs(head[:, :, None] - head[:, None]), axis=2)
+    head_width[head_width == 0] = np.nan  # Only one of its points is seen.
     # Without hips, the head must hang below the shoulders and the elbows stand above them.
     hanging = np.minimum((at[:, _NOSE] - shoulders).imag, (shoulders - elbows).imag)
     inverted = np.where(np.isnan(hips), 4 * hanging, (shoulders - hips).imag)
     sunk = at[:, _HEAD].imag - np.fmin.reduce(shoulders.imag, axis=1, keepdims=True)
     excesses = {
-        "an eye or ear is far from the head": np.where(head_width > 0, head_width, np.nan)
-        - 0.9 * size,
+        "an eye or ear is far from the head": _longest(head_width) - 0.9 * size,
         "the head is far from the shoulders": from_nose[:, _SHOULDERS] - 2.5 * size,
         "an arm is several times too long": np.hstack([upper_arms, forearms]) - 3.5 * trunk,
         "a whole arm lies within the head": 0.45 * size - arm_from_nose,

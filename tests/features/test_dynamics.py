@@ -16,7 +16,7 @@ from dementia_lightning.landmarks.detections import POINTS
 from dementia_lightning.landmarks.keypoint_files import read_keypoints
 from dementia_lightning.synthetic import faces as drawn
 from dementia_lightning.synthetic.scene import Scene
-from tests.landmarks.keypoint_writers import WRITERS, motion, write_csv
+from tests.landmarks.keypoint_writers import BODY_25, WRITERS, motion, scored, write_csv
 
 TIMES = np.arange(200) / 25
 
@@ -88,7 +88,8 @@ def test_openposes_legs_feet_and_hands_have_their_names(tmp_path):
     def part(first, count):
         return [value for n in range(count) for value in (first + n, 300 + n % 3, 0.9)]
 
-    person = {"pose_keypoints_2d": part(100, 25), "hand_right_keypoints_2d": part(200, 21)}
+    body = scored(motion(TIMES[:1])[0], BODY_25[:8]).ravel().tolist() + part(108, 17)
+    person = {"pose_keypoints_2d": body, "hand_right_keypoints_2d": part(200, 21)}
     (tmp_path / "v_0_keypoints.json").write_text(json.dumps({"people": [person]}))
     points = read_keypoints(Source(tmp_path, fps=25), every_joint=True).points()
     places = {"mid_hip": 108, "right_knee": 110, "left_ankle": 114, "left_big_toe": 119}

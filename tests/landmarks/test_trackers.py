@@ -175,6 +175,11 @@ def test_scores_may_be_percentages_and_a_third_number_a_depth(tmp_path):
     assert_is(read(write(tmp_path / "k", own := person(FRAMES))), own)
 
 
+def test_a_velocity_is_no_score(tmp_path):
+    table = plain(own := person(FRAMES)).drop(columns="left_wrist_confidence")
+    assert_is(read(saved(tmp_path / "k", table.assign(left_wrist_v=table["frame"] % 8 * 9))), own)
+
+
 def renamed(old, new):
     return lambda table: table.rename(columns=lambda name: name.replace(old, new))
 

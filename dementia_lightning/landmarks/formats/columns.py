@@ -26,13 +26,13 @@ _ARMS = {name for name in POINTS if name.endswith(("wrist", "shoulder"))}
 
 @dataclass(frozen=True)
 class Point:
-    """A joint's name, the places of its columns, and the least score at which it is seen."""
+    """A joint's name, the places of its columns, and which of `SCORES` it has, if any."""
 
     name: str
     x: int
     y: int
     score: int | None = None
-    least: float = 0.0
+    score_name: str = ""
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def columns_of(header: tuple[str, ...]) -> Columns:
     fields: dict[str, dict[str, int]] = defaultdict(dict)
     taken: dict[tuple[str, str, int], int] = {}
     for at, found in ((at, f) for at, name in enumerate(header) if (f := parsed(name))):
-        if taken.setdefault(found, at) != at:
+        if taken.setdefault(found, at) != at and found[0]:
             raise UserError(f'2 columns are headed "{header[at]}". Rename all but one.')
     for (stem, field, _), at in sorted(taken.items(), key=lambda item: (item[0][2], item[1])):
         fields[stem].setdefault(field, at)
@@ -84,7 +84,7 @@ def columns_of(header: tuple[str, ...]) -> Columns:
     for stem, at_of in fields.items():
         if "x" in at_of and "y" in at_of:
             score = next((name for name in SCORES if name in at_of), "")
-            points[stem] = (at_of["x"], at_of["y"], at_of.get(score), SCORES.get(score, 0.0))
+            points[stem] = (at_of["x"], at_of["y"], at_of.get(score), score)
         elif at_of.keys() & {"x", "y"} and (name := joint_name(stem)) in POINTS:
             raise UserError(f"it has only one of the columns {name}_x and {name}_y. Give both.")
     people, numbered = _named(list(points)), 0

@@ -30,7 +30,7 @@ from dementia_lightning.landmarks.detections import (
     tracks_of,
 )
 from dementia_lightning.landmarks.formats import skeletons
-from dementia_lightning.landmarks.formats.columns import Point, parsed
+from dementia_lightning.landmarks.formats.columns import SCORES, Point, parsed
 from dementia_lightning.landmarks.formats.layouts import (
     PERSON,
     TRACK,
@@ -102,7 +102,10 @@ def _points(table: Table, own: list[Point], is_sleap: bool) -> tuple[Points, lis
     scored[..., 0] = table.values[:, [table.places[point.x] for point in read]]
     scored[..., 1] = table.values[:, [table.places[point.y] for point in read]]
     with_score = {n: table.places[p.score] for n, p in enumerate(read) if p.score is not None}
-    scores = as_shares(table.values[:, [*with_score.values()]])
+    scores = table.values[:, [*with_score.values()]]
+    # A `v` that is no visibility is a velocity.
+    is_v = np.array([read[n].score_name == "v" for n in with_score], bool)
+    scores = as_shares(np.where(is_v & ((scores < 0) | (scores > 2)).any(0), np.nan, scores))
     # SLEAP has no score for what was labelled by hand, nor MediaPipe for faces and hands.
     is_part = np.array([read[n].name in skeletons.PARTS for n in with_score], bool)
     unscored = np.isnan(scores).all(0) | (is_part & ~(scores > 0).any(0))
@@ -110,7 +113,9 @@ def _points(table: Table, own: list[Point], is_sleap: bool) -> tuple[Points, lis
     names = [point.name for point in read]
     if (size := table.columns.numbered) == skeletons.TWO_MEANINGS:
         names[:size] = skeletons.numbered_body(scored[:, :size])
-    return positions(scored, np.array([point.least for point in read], np.float32)), names
+    return positions(
+        scored, np.array([SCORES.get(point.score_name, 0) for point in read], np.float32)
+    ), names
 
 
 def _picture(table: Table) -> tuple[int, int] | None:
