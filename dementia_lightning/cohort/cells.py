@@ -48,6 +48,15 @@ def _seconds(text: str) -> float:
     return _number(text, "s|secs?|seconds?", 0, 1e6, remedy)
 
 
+def _picture_size(text: str) -> tuple[int, int]:
+    sides = re.fullmatch(
+        r"([1-9]\d{1,4}) ?[x\N{MULTIPLICATION SIGN}*] ?([1-9]\d{1,4})( ?px)?", text
+    )
+    if not sides:
+        raise ValueError("Give the picture's width and height in pixels, such as 1920x1080.")
+    return int(sides[1]), int(sides[2])
+
+
 def _yes(text: str) -> bool:
     if (text := _whole(text)) not in _YES | _NO:
         raise ValueError("Give yes or no.")
@@ -75,6 +84,7 @@ PARSERS: Mapping[str, Callable[[str], Any]] = {
     "subject": _subject,
     "mirrored": _yes,
     "fps": _fps,
+    "picture_size": _picture_size,
     "synthetic": _yes,
 }
 

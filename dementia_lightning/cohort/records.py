@@ -56,6 +56,8 @@ class Source:
         mirrored: Whether the picture is a mirror image, as from a selfie camera.
         fps: The frame rate of keypoints that carry no time.
         row: The features themselves, if they are in the manifest. `path` is then the manifest.
+        picture_size: The width and height, for keypoints that are shares of the picture.
+        first_seconds: Use at most this much of the part. Unlike `end`, it need not be reached.
     """
 
     path: Path
@@ -65,6 +67,8 @@ class Source:
     mirrored: bool = False
     fps: float | None = None
     row: FeatureRow | None = None
+    picture_size: tuple[int, int] | None = None
+    first_seconds: float | None = None
 
 
 @dataclass(frozen=True)

@@ -136,7 +136,7 @@ def headers_of(columns: Mapping[str, str | None]) -> dict[str, str]:
     own = {name: str(header) for name, header in columns.items() if header not in (None, name)}
     # A sheet's "Subject" that holds participants is not also our `subject`.
     taken = {heading(header) for header in own.values()}
-    headers = {name: name for name in COLUMNS if name not in taken} | own
+    headers = {name: name for name in COLUMNS if heading(name) not in taken} | own
     return {name: header for name, header in headers.items() if header}
 
 

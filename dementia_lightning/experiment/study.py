@@ -14,6 +14,7 @@ from dementia_lightning.cohort.rows import briefly
 from dementia_lightning.cohort.splits import Protocol
 from dementia_lightning.data.module import CohortDataModule
 from dementia_lightning.errors import UserError, refuse
+from dementia_lightning.features.preparation import said_once
 from dementia_lightning.features.samples import reading
 from dementia_lightning.features.tables import covariates_table
 from dementia_lightning.features.unusable import Exclusion, find_unusable, without
@@ -130,7 +131,7 @@ def _people(
         if external and not external.recordings:
             raise UserError("No external recording can be used.")
     except UserError as error:
-        refuse([*briefly([*map(str, excluded + more)]), str(error)])
+        refuse([*briefly(said_once((e.recording, e.message) for e in excluded + more)), str(error)])
     return data.with_people(cohort, external), protocol, excluded + more
 
 

@@ -62,7 +62,7 @@ def _read(source: Source, every_joint: bool) -> Keypoints:
             "no joint is seen in it. Check the export, or leave the recording out.",
             cause="body not seen",
         )
-    _to_pixels(found)
+    found = _in_pixels(found, source.picture_size)
     neck = found.points[:, _NECK]
     np.copyto(neck, found.points[:, _SHOULDERS].mean(1), where=np.isnan(neck))
 
@@ -101,7 +101,7 @@ def _read(source: Source, every_joint: bool) -> Keypoints:
     )
 
 
-def _to_pixels(found: Detections) -> None:
+def _in_pixels(found: Detections, picture_size: tuple[int, int] | None) -> Detections:
     """Scale shares of the picture, and drop what lies off it, where MediaPipe only guesses."""
     points = found.points
     if np.nanmax(np.abs(points)) < 5:
@@ -111,15 +111,17 @@ def _to_pixels(found: Detections) -> None:
                 "its coordinates are not pixels, and seem to be measured from the body, as "
                 "MediaPipe's world landmarks are. Export the positions in the picture."
             )
+        found = replace(found, picture=picture_size or found.picture)
         if not found.picture:
             raise UserError(
                 "its coordinates are not pixels but shares of the picture, whose size it does not "
-                "give. Add that to the file as `width` and `height`.",
+                "give. Give that in the manifest's `picture_size` column, as in 1920x1080.",
                 cause="no picture size",
             )
         points *= found.picture
     if found.picture:
         points[((points < 0) | (points > found.picture)).any(-1)] = np.nan
+    return found
 
 
 def _other_sides(names: list[str]) -> list[int]:
@@ -149,4 +151,5 @@ def part_of(times: NDArray[np.float64], source: Source) -> slice:
             "Give both in seconds from the first frame.",
             cause="too short",
         )
-    return slice(first, stop)
+    latest = times[first] + (source.first_seconds or np.inf) - 5e-4
+    return slice(first, min(stop, int(times.searchsorted(latest))))

@@ -6,6 +6,7 @@ from typing import Self
 
 import pandas as pd
 
+from dementia_lightning.cohort.rows import alike, listed
 from dementia_lightning.errors import UserError
 from dementia_lightning.evaluation.metrics import as_plain
 from dementia_lightning.files import write_csv, write_text
@@ -94,9 +95,13 @@ class Predictions:
         return "\n".join([table] * bool(len(self._scored)) + remarks)
 
     def problems(self) -> list[str]:
-        """A sentence for each recording that has no score."""
-        unscored = self.recordings[self.recordings["status"] != OK]
-        return [f"{row.recording} has no score: {row.status}" for row in unscored.itertuples()]
+        """A sentence for each cause for which recordings have no score."""
+        unscored = self.recordings[self.recordings["status"] != OK].itertuples()
+        return [
+            f"{first.recording} has no score: {first.status}"
+            + f" The same goes for {listed([row.recording for row in others])}." * bool(others)
+            for first, *others in alike(unscored, lambda row: str(row.status))
+        ]
 
     def write(self, folder: Path, page: str | None) -> None:
         """Write the tables and any page, readable by their owner alone."""

@@ -30,15 +30,15 @@ class Video:
     """
 
     def __init__(self, source: Source) -> None:
-        self._path = source.path
+        self._path, self.start = source.path, source.start or 0.0
         with opened(source.path) as (container, stream):
             self._timeline = timeline = read_timeline(container, stream, source.end)
             kind = container.format.name.partition(",")[0].replace("mov", "mp4")
             self.format = f"{kind}/{stream.codec_context.codec.canonical_name}"
             pixel_aspect = float(stream.sample_aspect_ratio or 1)
         require_end(source.end, timeline.seconds)
-        self.start = source.start or 0.0
         self.end = timeline.seconds if source.end is None else min(source.end, timeline.seconds)
+        self.end = min(self.end, self.start + (source.first_seconds or np.inf))
         self._first, stop = timeline.times.searchsorted([self.start, self.end]).tolist()
         self.times = timeline.times[self._first : stop]
         if not len(self.times):

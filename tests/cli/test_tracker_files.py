@@ -5,7 +5,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.landmarks.tracker_writers import OF_SEVERAL, person, plain, saved
+from dementia_lightning.cohort.records import Source
+from dementia_lightning.features.signing import SigningClips
+from tests.landmarks.tracker_writers import OF_SEVERAL, mediapipe_wide, person, plain, saved
 
 
 def test_every_trackers_file_gives_the_same_measures(cli, tmp_path):
@@ -26,3 +28,21 @@ def test_one_cause_in_many_recordings_is_said_once(cli):
     assert printed.count("its frames have no times") == 1
     assert "row 2 (k0.csv)" in printed
     assert "and 21 more" in printed
+
+
+def test_shares_of_the_picture_take_its_size_from_the_manifest(cli):
+    table = mediapipe_wide(person(range(50)))
+    saved(Path("sized"), table)
+    saved(Path("shares"), table.drop(columns=["width", "height"]))
+    Path("m.csv").write_text("recording,picture_size\nsized.csv,\nshares.csv,")
+    assert "`picture_size`" in cli("prepare data=bsl data.manifest=m.csv", status=1)
+    Path("m.csv").write_text("recording,Picture size\nsized.csv,\nshares.csv,640 x 480")
+    cli("prepare data=bsl data.manifest=m.csv output=out")
+    first, second = pd.read_csv("out/measures.csv")["left_speed"]
+    assert first == second > 2
+
+
+@pytest.mark.parametrize(("frames", "seconds"), [(50, 2), (400, 10)])
+def test_debugging_takes_ten_seconds_or_what_there_is(tmp_path, cache, frames, seconds):
+    source = Source(saved(tmp_path / "k", plain(person(range(frames)))), fps=25)
+    assert SigningClips().for_debug().survey(source, cache).seconds == seconds

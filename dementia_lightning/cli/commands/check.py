@@ -6,7 +6,7 @@ from pathlib import Path
 from dementia_lightning.cli.config import cache_of, cohort_of, excludes, extractor_of, for_preparing
 from dementia_lightning.cohort.manifest import refuse_duplicates
 from dementia_lightning.errors import UserError, refuse
-from dementia_lightning.features.preparation import OR_EXCLUDE, attempt_each, digests, problem
+from dementia_lightning.features.preparation import OR_EXCLUDE, attempt_each, digests, said_once
 from dementia_lightning.features.preview import preview
 from dementia_lightning.files import write_text
 from dementia_lightning.parallel import cores
@@ -30,6 +30,8 @@ def sweep(sweeper: GridSweeper) -> None:
         # The recordings are worth a look all the same.
         cohort = cohort_of(config, labelled=False, layout=extractor.layout)
         problems += str(error).splitlines()
+    if known := [*cohort.notes, *problems]:
+        say("\n".join(known))
     try:
         refuse_duplicates(cohort.recordings, digests(cohort.recordings, cache))
         extractor.check_cohort(cohort.recordings, cache)
@@ -38,7 +40,7 @@ def sweep(sweeper: GridSweeper) -> None:
 
     previews = attempt_each(partial(preview, extractor), cohort.recordings, cache, "Checking")
     pairs = list(zip(cohort.recordings, previews, strict=True))
-    unusable = [problem(r, found) for r, found in pairs if isinstance(found, UserError)]
+    unusable = said_once(pair for pair in pairs if isinstance(pair[1], UserError))
     seen = [(r, found) for r, found in pairs if not isinstance(found, UserError)]
     samples = sum(found.samples for _, found in seen)
     cost = (
@@ -48,7 +50,7 @@ def sweep(sweeper: GridSweeper) -> None:
         "The train command estimates a long sweep before it starts."
     )
     write_text(page, check_page(cohort, seen, problems + unusable, cost))
-    say("\n".join([*cohort.notes, cost, f"The page shows faces and ids: {page}"]))
+    say("\n".join([cost, f"The page shows faces and ids: {page}"]))
     if excludes(config):
         for line in unusable:
             say(f"To be left out: {line}")

@@ -6,7 +6,7 @@ from dementia_lightning.cli import config as parts
 from dementia_lightning.cli.launching import prepare_in_jobs
 from dementia_lightning.errors import UserError
 from dementia_lightning.features import tables
-from dementia_lightning.features.preparation import Prepared, prepare
+from dementia_lightning.features.preparation import Prepared, prepare, said_once
 from dementia_lightning.features.unusable import find_unusable, without
 from dementia_lightning.files import write_csv
 from dementia_lightning.progress import say
@@ -32,12 +32,15 @@ def sweep(sweeper: GridSweeper) -> None:
         if config["output"]:
             check_output(Path(config["output"]), _HEADERS, Path(config["data"]["manifest"]))
         cohort = parts.cohort_of(config, labelled=False, layout=extractor.layout)
+        for note in cohort.notes:
+            say(note)
         cache = parts.cache_of(config)
         prepare_in_jobs(sweeper, cohort.recordings, extractor, cache)
         while parts.excludes(config) and (
             unusable := find_unusable(cohort.recordings, extractor, cache)
         ):
-            say("\n".join(f"Left out {exclusion}" for exclusion in unusable))
+            causes = said_once((each.recording, each.message) for each in unusable)
+            say("\n".join(f"Left out {cause}" for cause in causes))
             if not (cohort := without(cohort, unusable)[0]).recordings:
                 raise UserError("No recording can be used.")
         prepared = prepare(cohort.recordings, extractor, cache)
@@ -45,7 +48,7 @@ def sweep(sweeper: GridSweeper) -> None:
         summary = (
             f"{samples} of {counted(len(cohort.recordings), 'recording')} are in {cache.root}."
         )
-        say("\n".join([*cohort.notes, *prepared.notes(), summary]))
+        say("\n".join([*prepared.notes(), summary]))
         if config["output"]:
             _export(prepared, Path(config["output"]))
         cache.trim()

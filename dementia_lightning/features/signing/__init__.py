@@ -124,8 +124,7 @@ class SigningClips(Extractor):
         return Keypoints(**arrays, **entry.facts)
 
     def _used_part(self, source: Source) -> Source:
-        end = (source.start or 0) + (self.first_seconds or math.inf)
-        return replace(source, end=min(end, source.end or end)) if self.first_seconds else source
+        return replace(source, first_seconds=self.first_seconds)
 
     def survey(self, source: Source, cache: Cache, threads: int = 1) -> Footage:
         if is_image(source):
