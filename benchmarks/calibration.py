@@ -8,7 +8,8 @@ import sys
 from tests.evaluation.simulation import Clips, Gaussian, design_for, figures
 
 FIRST_SEED = 100_000
-ADDS = dict.fromkeys(["adds to age and sex", "adds to those and five covariates"], (0, 0.075))
+ALL_KNOWN = {"adds to those and five covariates": (0, 0.075)}
+ADDS = {"adds to age and sex": (0, 0.075), **ALL_KNOWN}
 NO_EFFECT = {"view matters": (0, 0.065)}
 NOISE = {"better than chance": (0, 0.065), **ADDS, **NO_EFFECT}
 COVERS = {"a run's interval covers": (0.925, 0.985), "corrected interval covers": (0.94, 1)}
@@ -16,7 +17,8 @@ SCENARIOS = [
     (0.5, {"repeats": 3}, NOISE | COVERS),
     *((0.5, {"repeats": repeats}, NOISE) for repeats in (1, 5, 10)),
     (0.5, {"repeats": 3, "seeds": 3}, NOISE),
-    *((0.9, {"repeats": repeats, "sees_only_age": True}, ADDS) for repeats in (1, 3, 5, 10)),
+    *((0.9, {"repeats": repeats, "sees": (0,)}, ADDS) for repeats in (1, 3, 5, 10)),
+    (0.97, {"repeats": 3, "sees": (0, 2, 4), "cases": 20, "controls": 20}, ALL_KNOWN),
     (0.8, {"repeats": 3}, {"better than chance": (0.9, 1), **NO_EFFECT, **COVERS}),
     (0.9, {"repeats": 3, "weak": 0.7}, {"view matters": (0.8, 1)}),
     (0.7, {"repeats": 3, "features": 400}, NO_EFFECT | COVERS),

@@ -1,5 +1,7 @@
 """What the clinic already knows of a participant: the manifest's columns in `data.covariates`."""
 
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +16,8 @@ from dementia_lightning.errors import UserError, suggestion
 MAX_CATEGORIES = 20
 _MAX_NUMBERED_CATEGORIES = 6
 """APOE has six, such as 3/4. More of them that start with a digit are numbers with a unit."""
+_OURS_TOO = ("age", "sex", "site")
+_MISSING_CODES = re.compile(r"-9+|-?(7{2,}|8{2,}|9{2,}[78]?)")
 _NEVER = ("participant", "label", "recording", "table")
 
 
@@ -23,6 +27,11 @@ def covariate_names(given: object) -> tuple[str, ...]:
     return tuple(
         {heading(str(name)): str(name) for name in names if name not in (None, "")}.values()
     )
+
+
+def category_key(value: object) -> str:
+    """A category in the form in which they are compared, whatever its case or a trailing `.0`."""
+    return cells.label_key(value) or str(value)
 
 
 def read_covariates(
@@ -47,9 +56,14 @@ def read_covariates(
     with open_sheet(path, headers.values(), MAX_MB) as sheet:
         used = [row for row in sheet.rows if row[0] in numbers]
     ours = {heading(header): name for name, header in headers.items()}
+    people = {row.number: row["participant"] for row in rows}
     for name in names:
+        header = headers.get(name, name) if name in _OURS_TOO else name
+        role = ours.get(heading(header))
         try:
-            columns[name] = _column(replace(sheet, rows=iter(used)), name, ours.get(heading(name)))
+            values = _column(replace(sheet, rows=iter(used)), header, role)
+            _refuse_names(name, values, [people[number] for number, _ in used])
+            columns[role if role in _OURS_TOO else name] = values
         except UserError as error:
             findings.problem([], str(error))
     return {
@@ -90,14 +104,16 @@ def _column(sheet: Sheet, name: str, ours: str | None) -> list[Covariate]:
             return [None] * len(texts)  # The row's own check names the cell.
     numbers = read_numbers(replace(sheet, rows=iter(rows)), {at: False}) if ours != "site" else None
     if numbers and numbers.names:
-        return [value if value == value else None for value in numbers.values[:, 0].tolist()]
+        values = [value if value == value else None for value in numbers.values[:, 0].tolist()]
+        _refuse_codes(name, dict(zip(numbers.rows, values, strict=True)))
+        return list(values)
     return _categories(name, texts)
 
 
 def _categories(name: str, texts: Sequence[str]) -> list[Covariate]:
     """Each cell in the one spelling of its category."""
     missing = NO_VALUE - {"-"} if "+" in texts else NO_VALUE
-    keys = [None if folded(text) in missing else cells.label_key(text) or text for text in texts]
+    keys = [None if folded(text) in missing else category_key(text) for text in texts]
     spellings = dict(sorted(((k, t) for k, t in zip(keys, texts, strict=True) if k), reverse=True))
     numbered = [text for text in spellings.values() if text[0].isdigit()]
     if len(numbered) > _MAX_NUMBERED_CATEGORIES:
@@ -111,3 +127,28 @@ def _categories(name: str, texts: Sequence[str]) -> list[Covariate]:
             f"{MAX_CATEGORIES}. Merge some, or take it out of data.covariates."
         )
     return [spellings[key] if key else None for key in keys]
+
+
+def _refuse_codes(name: str, by_row: Mapping[int, float | None]) -> None:
+    """Refuse a number such as 999 that lies far from the rest, as it stands for a missing value."""
+    known = {row: value for row, value in by_row.items() if value is not None}
+    codes = {row: value for row, value in known.items() if _MISSING_CODES.fullmatch(f"{value:g}")}
+    rest = sorted(value for row, value in known.items() if row not in codes)
+    for row, code in codes.items() if len(set(rest)) > 1 else ():
+        span = rest[-1] - rest[0]
+        if code > rest[-1] + span or (code < 0 <= rest[0]) or code < rest[0] - 3 * span:
+            raise UserError(
+                f"row {row}: {name} is {code:g}, and the others are {rest[0]:g} to {rest[-1]:g}. "
+                "If that means that it is unknown, leave such cells empty."
+            )
+
+
+def _refuse_names(name: str, values: Sequence[Covariate], people: Sequence[str]) -> None:
+    """Categories appear in the report, so they must not be people's names or notes on them."""
+    pairs = {pair for pair in zip(values, people, strict=True) if isinstance(pair[0], str)}
+    sizes = Counter(value for value, _ in pairs)
+    if len(sizes) > _MAX_NUMBERED_CATEGORIES and 2 * list(sizes.values()).count(1) > len(sizes):
+        raise UserError(
+            f'most categories of the covariate "{name}" have only one participant. Merge some, or '
+            "take it out of data.covariates."
+        )

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from dementia_lightning.cohort.cells import label_key
-from dementia_lightning.errors import UserError
+from dementia_lightning.cohort.covariates import category_key
 from dementia_lightning.features.preparation import Prepared
 from dementia_lightning.features.tables import (
     COVARIATE,
@@ -76,10 +75,10 @@ def context_array(view: str, prepared: Prepared, categories: Categories) -> NDAr
 
     def one_hot(name: str) -> list[pd.Series]:
         # A new manifest may spell a category otherwise, or hold only those that look like numbers.
-        keys = table[name].map(lambda cell: label_key(cell) or cell, na_action="ignore")
+        keys = table[name].map(category_key, na_action="ignore")
         is_known = table[name].notna() & table[name].ne("")
         return [
-            keys.eq(label_key(value) or value).astype(float).where(is_known)
+            keys.eq(category_key(value)).astype(float).where(is_known)
             for value in categories.get(name, ())
         ]
 
@@ -94,19 +93,10 @@ def context_array(view: str, prepared: Prepared, categories: Categories) -> NDAr
         parts += [*one_hot("codec"), np.log(quality)]
     else:
         names = covariate_columns(categories)
-        parts = [part for name in names for part in one_hot(name) or [_numbers(table[name])]]
+        parts = [part for name in names for part in one_hot(name) or [table[name].astype(float)]]
     return np.repeat(np.column_stack(parts).astype(np.float32), table["samples"], axis=0)
 
 
 def _table(prepared: Prepared) -> pd.DataFrame:
     covariates = covariates_table(prepared.recordings)
     return recordings_table(prepared).join(covariates[covariate_columns(covariates)])
-
-
-def _numbers(cells: pd.Series) -> pd.Series:
-    if text := next((cell for cell in cells if isinstance(cell, str)), None):
-        raise UserError(
-            f'The covariate "{cells.name.removeprefix(COVARIATE)}" is a number in the training '
-            f'cohort, so it cannot be "{text}". Give a number, or leave the cell empty.'
-        )
-    return cells.astype(float)

@@ -44,6 +44,14 @@ class Scores:
         columns = (units[name].to_numpy() for name in ("repeat", "fold", "score"))
         return cls(labels.to_numpy(bool), person, *columns)
 
+    def among(self, kept: NDArray[np.bool_]) -> Self:
+        """The rows of some of the people, who are numbered anew."""
+        rows = kept[self.person]
+        person = (kept.cumsum() - 1)[self.person[rows]]
+        return type(self)(
+            self.labels[kept], person, self.repeat[rows], self.fold[rows], self.score[rows]
+        )
+
     @cached_property
     def order(self) -> Integers:
         """The rows by repeat, fold and rising score."""

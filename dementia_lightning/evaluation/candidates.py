@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dementia_lightning.evaluation.auroc import Auroc, Floats, Scores, auroc
 from dementia_lightning.evaluation.intervals import Estimate, average
@@ -42,6 +43,12 @@ class Candidate:
     def standing(self) -> Floats:
         """`Scores.standing`, as the mean over seeds."""
         return np.asarray(np.mean([seed.standing for seed in self.seeds], axis=0))
+
+    def among(self, kept: NDArray[np.bool_]) -> Self:
+        """The same run, as if only these people had been tested."""
+        return (
+            self if kept.all() else replace(self, seeds=[seed.among(kept) for seed in self.seeds])
+        )
 
     def estimate(self, corrected: float | None = None) -> Estimate:
         """Its AUROC with an interval, or with that of its `corrected` value."""

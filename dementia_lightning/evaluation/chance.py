@@ -5,7 +5,6 @@ from functools import lru_cache
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from dementia_lightning.evaluation.auroc import Floats, Integers
 from dementia_lightning.evaluation.candidates import Candidate
@@ -13,8 +12,6 @@ from dementia_lightning.evaluation.candidates import Candidate
 PERMUTATIONS = 999
 _NORM = 4
 """With 2, a sum of squares, one run that works is lost among many that do not."""
-_NEARLY_DECIDES = 0.9
-"""The AUROC from which a variable leaves few people who could be of either class."""
 
 
 def signal_p(runs: Sequence[Candidate], known: Floats | None = None) -> float:
@@ -25,17 +22,15 @@ def signal_p(runs: Sequence[Candidate], known: Floats | None = None) -> float:
 
     Args:
         runs: All that the best is picked from.
-        known: `(people, variables)`. Anyone with a NaN is left out.
+        known: `(people, variables)`.
     """
     labels = runs[0].seeds[0].labels
-    known = np.empty((len(labels), 0)) if known is None else known
-    kept = _comparable(labels, known)
-    design = np.column_stack([np.ones(kept.sum()), known[kept]])
-    people = len(design)
-    freedom = people - 1 - np.linalg.matrix_rank(design) if people else 0
-    if freedom < 1:
+    people = len(labels)
+    design = np.column_stack([np.ones(people), *([] if known is None else [known])])
+    freedom = people - 1 - np.linalg.matrix_rank(design)
+    if freedom < 1 or not runs[0].areas:
         return 1.0
-    table = np.column_stack([labels[kept], *(run.standing[kept] for run in runs)])
+    table = np.column_stack([labels, *(run.standing for run in runs)])
     residuals = (table - design @ np.linalg.lstsq(design, table)[0]).round(9)
     label, standings = residuals[:, 0], residuals[:, 1:]
     observed, shuffled = (
@@ -58,35 +53,13 @@ def tracking_p(runs: Sequence[Candidate], trait: Floats) -> float:
     """
     labels, standing = runs[0].seeds[0].labels, np.mean([run.standing for run in runs], axis=0)
     observed, shuffled = np.zeros(trait.shape[1]), np.zeros((PERMUTATIONS, trait.shape[1]))
-    random, ranks = np.random.default_rng(0), _ranks(trait)
+    random, ranks = np.random.default_rng(0), pd.DataFrame(trait).rank().to_numpy()
     for members in (~np.isnan(trait).any(axis=1) & (labels == side) for side in (False, True)):
         if members.any():
             own = standing[members] - standing[members].mean()
             observed += own @ ranks[members]
             shuffled += random.permuted(np.tile(own, (PERMUTATIONS, 1)), axis=1) @ ranks[members]
     return _p_value(float(observed @ observed), np.sum(shuffled**2, axis=1))
-
-
-def _comparable(labels: NDArray[np.bool_], known: Floats) -> NDArray[np.bool_]:
-    """The people with every variable, less those whose class one variable gives away.
-
-    A model that reads such a variable better than it was measured would seem to add to it.
-    """
-    kept = complete = np.asarray(~np.isnan(known).any(axis=1))
-    cases, controls = complete & labels, complete & ~labels
-    if not (cases.any() and controls.any()):
-        return np.zeros_like(labels)
-    for ranks in _ranks(np.where(complete[:, None], known, np.nan)).T:
-        high, low = ranks[cases], ranks[controls]
-        if abs(high.mean() - low.mean()) >= (_NEARLY_DECIDES - 0.5) * complete.sum():
-            kept = (
-                kept & (ranks >= max(high.min(), low.min())) & (ranks <= min(high.max(), low.max()))
-            )
-    return np.asarray(kept)
-
-
-def _ranks(table: Floats) -> Floats:
-    return np.asarray(pd.DataFrame(table).rank(), float)
 
 
 def _p_value(observed: float, shuffled: Floats) -> float:

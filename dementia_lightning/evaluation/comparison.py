@@ -5,12 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from dementia_lightning.evaluation.adding import (
-    Adjusted,
-    beyond_known,
-    beyond_recording,
-    mean_scores,
-)
+from dementia_lightning.evaluation.adding import Adjusted, Picked, mean_scores
 from dementia_lightning.evaluation.candidates import Candidate, by_auroc
 from dementia_lightning.evaluation.chance import signal_p
 from dementia_lightning.evaluation.confounds import Trait, examined
@@ -28,25 +23,28 @@ class Context:
         known: Age, sex and the covariates.
         recordings: The traits of the recordings, under a label for each set that the models read.
         recording_baselines: The names of the baselines that see only how those were made.
+        lacks_quality: Whether videos were read without measuring their quality.
     """
 
     known: pd.DataFrame = field(default_factory=pd.DataFrame)
     recordings: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     recording_baselines: Collection[str] = ()
+    lacks_quality: bool = False
 
 
 @dataclass(frozen=True)
 class Best:
-    """The configuration with the highest participant AUROC, and the claims on its sweep.
+    """The configuration with the highest participant AUROC, and the claims on it.
 
-    A claim is `None` if these runs cannot show it, as under an optimistic protocol.
+    A claim holds for the run and for its sweep together. It is `None` if these runs cannot show
+    it, as under an optimistic protocol.
 
     Attributes:
         run: Its run's name; of the lowest seed, if it has several.
         rivals: How many configurations it was picked from.
         auroc: As observed, which picking it has inflated.
         corrected: What to expect of it on new people.
-        p_chance: Of the rivals' scores saying nothing of the label.
+        p_chance: Of the scores saying nothing of the label.
         beats_chance: Whether they say something. It is `None` if `confounded`.
         adds: Whether they say more than age, sex and the covariates. It is `None` if there are
             none, and in place of `True` if `confounded`.
@@ -122,9 +120,13 @@ def compare(
     baselines: Sequence[Candidate] = (),
     context: Context | None = None,
     *,
+    among: Sequence[Candidate] = (),
     optimistic: bool = False,
 ) -> Comparison:
-    """Compare one or more configurations with each other, with chance and with the baselines."""
+    """Compare one or more configurations with each other, with chance and with the baselines.
+
+    `among` is all that they were picked from, if that is more than `models`.
+    """
     context, (winner, *others) = context or Context(), by_auroc(models)
     observed = corrected = winner.estimate()
     if others:
@@ -147,15 +149,16 @@ def compare(
         for baseline in baselines
         if baseline.name in context.recording_baselines and has_signal[baseline.name]
     }
-    p_chance, known = signal_p(models), beyond_known(models, context.known)
-    recording = beyond_recording(models, suspects) if suspects or _is_described(context) else None
+    picked = Picked(winner, among or models)
+    p_chance, known = picked.p_chance(), picked.beyond_known(context.known)
+    recording = picked.beyond_recording(suspects) if suspects or _is_described(context) else None
     confounded = bool(recording and p_chance <= LEVEL < recording.p)
 
     def claim(holds: bool) -> bool | None:
         return None if optimistic or (holds and confounded) else holds
 
     def adds(test: Adjusted | None) -> bool | None:
-        return claim(max(test.p, p_chance) <= LEVEL) if test else None
+        return claim(test.p <= LEVEL) if test else None
 
     def against(baseline: Candidate) -> BaselineResult:
         pair = Paired([winner, baseline])
@@ -164,9 +167,21 @@ def compare(
         beaten = claim(lead.low > 0 and p_chance <= LEVEL)
         return BaselineResult(baseline.name, baseline.estimate(), lead, own, beaten)
 
-    claims = claim(p_chance <= LEVEL), adds(known), adds(recording), confounded
+    best = Best(
+        run=winner.name,
+        rivals=len(models),
+        auroc=observed,
+        corrected=corrected,
+        p_chance=p_chance,
+        beats_chance=claim(p_chance <= LEVEL),
+        adds=adds(known),
+        adds_to_recording=None if context.lacks_quality and adds(recording) else adds(recording),
+        confounded=confounded,
+        known=known,
+        recording=recording,
+    )
     return Comparison(
-        Best(winner.name, len(models), observed, corrected, p_chance, *claims, known, recording),
+        best,
         [run.name for run in Paired([winner, *others]).in_contention(corrected)],
         effects(models, optimistic=optimistic),
         [against(baseline) for baseline in baselines],

@@ -6,6 +6,7 @@ from typing import Self
 import pandas as pd
 
 from dementia_lightning.cohort.sheets import heading
+from dementia_lightning.errors import UserError
 from dementia_lightning.features.tables import COVARIATE, covariate_columns, varied_qualities
 
 
@@ -27,7 +28,7 @@ class People:
 
     @classmethod
     def of(cls, recordings: pd.DataFrame, *covariates: pd.DataFrame) -> Self:
-        """From a `recordings` table and any `covariates` tables, of which an earlier one wins."""
+        """From a `recordings` table and any `covariates` tables, which have to agree."""
         table = recordings.where(recordings.ne("")).reindex(columns=_COLUMNS)
         table["pixels"] = table["width"] * table["height"]
         groups = table.groupby("participant")
@@ -43,11 +44,19 @@ class People:
             typed = sheet["diagnosis"].agg(lambda own: " and ".join(sorted(set(own))))
             diagnoses = diagnoses.fillna(typed)
             for column in covariate_columns(sheet.obj):
-                name = column.removeprefix(COVARIATE)
-                if heading(name) not in map(heading, known):
-                    is_number = sheet.obj[column].dtype.kind in "if"
-                    values = sheet[column].mean() if is_number else sheet[column].first()
-                    known[name] = values if is_number else values.map(str, na_action="ignore")
+                name, values = column.removeprefix(COVARIATE), sheet[column]
+                if name in ("age", "sex", "site"):
+                    known[name] = known.get(name, recording["site"])
+                    continue
+                is_number = sheet.obj[column].dtype.kind in "if"
+                values = values.mean() if is_number else values.first().map(str, na_action="ignore")
+                name = next((other for other in known if heading(other) == heading(name)), name)
+                if name in known and not known[name].equals(values.reindex(known.index)):
+                    raise UserError(
+                        f'These sweeps have different values of the covariate "{name}". Run the '
+                        "older one's `train` command again, which updates them without training."
+                    )
+                known[name] = values
         return cls(labels, diagnoses, known, recording)
 
     def among(self, participants: pd.Index) -> Self:

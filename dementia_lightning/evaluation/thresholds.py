@@ -1,13 +1,15 @@
 """A threshold for a wanted sensitivity, and what it would mean in a clinic."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dementia_lightning.errors import UserError, require_number
+from dementia_lightning.errors import require_number
 from dementia_lightning.evaluation.auroc import Floats
-from dementia_lightning.evaluation.intervals import Estimate
+from dementia_lightning.evaluation.intervals import Estimate, average
 from dementia_lightning.evaluation.metrics import measure
 
 
@@ -67,7 +69,7 @@ class OperatingPoint:
 def operating_point(
     people: pd.DataFrame, target: Target, external: pd.DataFrame | None = None
 ) -> OperatingPoint | None:
-    """From test scores by participant, or `None` if a class is missing.
+    """From test scores by participant, or `None` if too few of a class were tested.
 
     With `external` scores, those are judged by the threshold that `people` give.
     """
@@ -76,6 +78,8 @@ def operating_point(
         cases = people[people["label"] == 1]
         threshold = float(cases.groupby("repeat")["score"].agg(_threshold, wanted).median())
         own = _from_the_others(people, wanted) if external is None else threshold
+        if np.isnan(own).any():
+            return None
         judged = judged.assign(positive=judged["score"] >= own)
     found = measure(judged)
     if not ((sensitivity := found["sensitivity"]) and (specificity := found["specificity"])):
@@ -91,6 +95,15 @@ def operating_point(
         _predictive_value(specificity, sensitivity, 1 - prevalence),
         external is not None,
     )
+
+
+def over_seeds(points: Sequence[OperatingPoint | None], *, picked: bool) -> OperatingPoint | None:
+    """The mean of what each seed reached, with the first one's threshold."""
+    if not (found := [point for point in points if point]):
+        return None
+    rates = ("sensitivity", "specificity", "ppv", "npv")
+    means: Any = {name: average(getattr(point, name) for point in found) for name in rates}
+    return replace(found[0], picked=picked, **means)
 
 
 def net_benefit(
@@ -130,12 +143,7 @@ def _from_the_others(people: pd.DataFrame, sensitivity: float) -> pd.Series:
         part = rows["fold" if rows["fold"].nunique() > 1 else "participant"]
         for name, members in rows.groupby(part):
             others = rows["score"][(rows["label"] == 1) & (part != name)]
-            if others.empty:
-                raise UserError(
-                    "decision.sensitivity needs at least 2 tested cases: one to set the threshold, "
-                    "and one to judge it by. Leave it out, or test more participants."
-                )
-            thresholds[members.index] = _threshold(others, sensitivity)
+            thresholds[members.index] = _threshold(others, sensitivity) if len(others) else np.nan
     return thresholds
 
 

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from dementia_lightning.reporting.grouping import CARD, is_bundle
 from dementia_lightning.reporting.model_card import model_card
 from dementia_lightning.reporting.verdict import Verdict
 from dementia_lightning.reporting.wording import paragraph
-from dementia_lightning.runs.folder import Run
+from dementia_lightning.runs.folder import Run, read_json
 
 
 def export(
@@ -60,7 +61,21 @@ def export(
         )
     _write(run, verdict, reads.get(run.name, ()), folder)
     exported = f"Exported {run.name}. Read its card before you share it: {folder / CARD}"
-    return "\n".join([*map(paragraph, remarks), exported])
+    notes = [*remarks, *_other_threshold(run, verdict)]
+    return "\n".join([*map(paragraph, notes), exported])
+
+
+def _other_threshold(run: Run, verdict: Verdict) -> list[str]:
+    """A note if the sweep's report was last written for another sensitivity."""
+    with suppress(UserError, KeyError, TypeError):
+        reported = read_json(run.path.resolve().parent / "comparison.json")
+        point, is_this_run = reported["decision"], reported["best"]["run"] == verdict.run
+        if is_this_run and point["wanted"] and point["threshold"] != verdict.threshold:
+            return [
+                "The sweep's report shows another threshold. To export that one, add "
+                f"decision.sensitivity={point['wanted']:g}."
+            ]
+    return []
 
 
 def _write(run: Run, verdict: Verdict, reads: Collection[str], folder: Path) -> None:
@@ -70,6 +85,8 @@ def _write(run: Run, verdict: Verdict, reads: Collection[str], folder: Path) -> 
         _copy(checkpoint, folder / checkpoint.relative_to(run.path))
     provenance = {} if run.info.members else Provenance.of(run).plain()
     preprocessing.pop("parts", None)
+    if "covariates" not in reads:
+        preprocessing.pop("covariates", None)
     if preprocessing:
         # The names of sites and of covariates' categories are each needed by one view only.
         categories = preprocessing["categories"]

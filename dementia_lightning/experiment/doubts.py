@@ -4,14 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from dementia_lightning.cohort.covariates import category_key
 from dementia_lightning.cohort.records import Recording
+from dementia_lightning.cohort.rows import quoted
 from dementia_lightning.experiment.fold_models import FoldModels
 from dementia_lightning.experiment.members import Folds
 from dementia_lightning.experiment.preprocessing import unmeasured
 from dementia_lightning.experiment.ranges import Ranges
 from dementia_lightning.features.preparation import Prepared
 from dementia_lightning.features.samples import Extractor, Samples
-from dementia_lightning.features.tables import SAMPLE_KEYS, measures_table
+from dementia_lightning.features.tables import COVARIATE, SAMPLE_KEYS, measures_table
 from dementia_lightning.reporting.wording import listed
 
 
@@ -43,6 +45,7 @@ class Doubts:
             )
         return (
             self._incomplete(recording, made)
+            or self._unknown_covariate(recording)
             or self.models.mismatch(made)
             or self.ranges.too_little(made)
             or self._too_far(recording, made)
@@ -52,7 +55,7 @@ class Doubts:
     def _incomplete(self, recording: Recording, made: Samples) -> str | None:
         known = {*made.arrays, *made.summary.on_demand, "metadata"}
         known |= {"demographics"} if recording.age or recording.sex else set()
-        known |= {"covariates" for _, value in recording.covariates if value is not None}
+        known |= {"covariates"} if recording.covariates else set()
         if lacking := [view for view in self.models.reads if view not in known]:
             return f'the model reads the view "{lacking[0]}", which this recording cannot give.'
         if (usable := made.summary.usable) < self.min_usable:
@@ -67,6 +70,19 @@ class Doubts:
         needed = self.preprocessing["seconds_needed"]
         if (seconds := made.summary.footage.seconds or needed) < needed:
             return f"it lasts {seconds:g} s, and this model needs at least {needed:g} s."
+        return None
+
+    def _unknown_covariate(self, recording: Recording) -> str | None:
+        for name, value in recording.covariates:
+            if value is None:
+                return f"it has no {name}, which the model reads."
+            if categories := self.preprocessing["categories"][COVARIATE + name]:
+                if category_key(value) not in map(category_key, categories):
+                    return f'its {name} is "{value}", and the cohort has {quoted(categories)}.'
+                continue
+            low, high = self.preprocessing["covariates"][COVARIATE + name]
+            if isinstance(value, str) or not 2 * low - high <= value <= 2 * high - low:
+                return f'its {name} is "{value}", and the cohort\'s is {low:g} to {high:g}.'
         return None
 
     def _too_far(self, recording: Recording, made: Samples) -> str | None:

@@ -9,7 +9,12 @@ import numpy as np
 from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError
 from dementia_lightning.features.samples import Extractor, Samples
-from dementia_lightning.features.tables import COVARIATE, covariate_columns, measures_table
+from dementia_lightning.features.tables import (
+    COVARIATE,
+    covariate_columns,
+    covariates_table,
+    measures_table,
+)
 from dementia_lightning.files import fingerprint
 from dementia_lightning.naming import class_named, name_of
 from dementia_lightning.runs.folder import RunInfo
@@ -29,6 +34,7 @@ def describe(data: "CohortDataModule") -> dict[str, Any]:
         # The device is the machine's business, not the model's.
         "arguments": {k: v for k, v in asdict(extractor).items() if k != "flow_device"},
         "categories": data.categories,
+        "covariates": _covariate_ranges(data),
         "quartiles": _quartiles(data),
         "always_measured": [name for name in everyone[0].summary.measures if name not in unseen],
         "seconds_needed": extractor.seconds_needed(min(lengths, default=0.0)),
@@ -61,6 +67,11 @@ def unmeasured(samples: Samples) -> list[str]:
         samples.summary.measures, samples.arrays.get("measures", np.empty(0)).T, strict=False
     )
     return [name for name, values in columns if np.isnan(values).all()]
+
+
+def _covariate_ranges(data: "CohortDataModule") -> dict[str, list[float]]:
+    numbers = covariates_table(data.recordings).select_dtypes("number").dropna(axis=1, how="all")
+    return {name: [numbers[name].min(), numbers[name].max()] for name in covariate_columns(numbers)}
 
 
 def _quartiles(data: "CohortDataModule") -> dict[str, list[list[float]]]:

@@ -14,7 +14,7 @@ from dementia_lightning.features.samples import Footage, Samples
 SAMPLE_KEYS = ["participant", "recording", "sample", "label"]
 COVARIATE = "covariate:"
 """What the name of a covariate's column starts with."""
-_LEAST_SPREAD = {"bit_rate": 1.5, "sharpness": 1.1, "brightness": 1.0}
+_LEAST_SPREAD = {"bit_rate": 1.5, "sharpness": 1.1, "brightness": 1.02}
 """How many times as high a quality must be in some recordings as in others, to count as varied.
 Under one encoder's settings the first two still follow a little how much a person moves."""
 _IN_EVERY_RUN = {"elbows": ["participant", "label", "arm", "offset", "share"]}

@@ -1,6 +1,7 @@
 """A comparison's verdicts as sentences. Each function gives nothing if it has nothing to say."""
 
 from dementia_lightning.cohort.rows import grouped
+from dementia_lightning.evaluation.adding import Adjusted
 from dementia_lightning.evaluation.comparison import BaselineResult, Best, Comparison
 from dementia_lightning.evaluation.effects import Effect
 from dementia_lightning.evaluation.intervals import LEVEL, Estimate
@@ -13,6 +14,10 @@ _SEES = {
     "metadata": "recording details",
     "background": "the room",
 }
+UNMEASURED = (
+    "The release that trained this did not measure bit rate, sharpness, brightness or the room. "
+    "Train again to rule those out."
+)
 _LEVEL_WITH = 0.02
 """AUROCs that are closer than this read as the same."""
 
@@ -30,18 +35,34 @@ def answer(group: Group, comparison: Comparison) -> str:
             f"{where}the recordings can explain this result, so it is confounded: the classes "
             f"differ in {differences}, and the scores are not shown to add to that"
         )
-    clauses = []
-    if known and best.adds is not None:
-        verb = "add" if best.adds else "are not shown to add"
-        some = f", among the {known.people} participants who have them all"
-        details = p_value(max(known.p, best.p_chance)) + some * (known.people < len(group.judged))
-        clauses.append(f"the scores {verb} to {listed(known.variables)} ({details})")
+    clauses = [_adds(group, known, best.adds)] if known and best.adds is not None else []
     if best.adds_to_recording and best.recording and differences:
         clauses.append(
             f"the classes differ in {differences}, but the scores say more than that "
-            f"({p_value(best.recording.p)})"
+            f"({_details(group, best.recording)})"
         )
     return sentence(where + "; ".join(clauses)) if clauses else ""
+
+
+def _adds(group: Group, known: Adjusted, adds: bool) -> str:
+    if known.decisive:
+        return f"{known.decisive} alone tells the classes apart, so the scores cannot add to it"
+    verb = "add" if adds else "are not shown to add"
+    return f"the scores {verb} to {listed(known.variables)} ({_details(group, known)})"
+
+
+def _details(group: Group, test: Adjusted) -> str:
+    some = f", on {test.people} of the {len(group.judged)} participants"
+    return p_value(test.p) + some * (test.people < len(group.judged))
+
+
+def instead(group: Group, comparison: Comparison) -> str:
+    """Another configuration that adds where the best one does not."""
+    best = comparison.best
+    test = best.recording if best.confounded else best.known
+    if not (test and test.instead) or group.optimistic or group.searched:
+        return ""
+    return f"Another configuration, {group.title(group.named(test.instead))}, does add to that."
 
 
 def suspects(group: Group, comparison: Comparison) -> list[str]:
@@ -107,9 +128,10 @@ def ties(comparison: Comparison) -> str:
     """How many of the other configurations may be as good as the best."""
     others, tied = comparison.best.rivals - 1, len(comparison.indistinguishable)
     if others < 2:
-        return f"The other one {'may be as good' if tied else 'scores clearly less'}." * others
+        is_said = bool(comparison.keys) or not others
+        return "" if is_said else f"The other one {'may be as good' if tied else 'is far behind'}."
     if not tied:
-        return f"All {others} others score clearly less."
+        return f"None of the {others} others is close to it."
     return f"{'Any' if tied == others else tied} of the {others} others may be as good."
 
 
@@ -126,11 +148,8 @@ def _verdict(effect: Effect) -> str:
         return "cannot be judged under an optimistic protocol or a search"
     largest = next((c for c in effect.contrasts if c.real), effect.contrasts[0])
     if not effect.matters:
-        gap, between = (
-            interval(largest.difference, named=True),
-            f"{largest.better} over {largest.worse}",
-        )
-        return f"is not shown to matter: the largest gap, {between}, is {gap}"
+        gap = f"{number(largest.difference.value)}, for {largest.better} over {largest.worse}"
+        return f"is not shown to matter ({p_value(effect.p)}): its largest gap is {gap}"
     gap = f"{largest.better} beats {largest.worse} by {number(largest.difference.value)}"
     if effect.p_adjusted <= LEVEL:
         return f"matters: {gap} ({p_value(effect.p)})"
@@ -176,12 +195,8 @@ def confounds(group: Group) -> str:
     is_said = (found.confounded or found.adds_to_recording) and not group.judged_externally
     traits = [trait.name for trait in comparison.of_people if trait.is_confound]
     traits += [] if is_said else group.differing_traits(comparison.of_recordings)
-    unmeasured = (
-        " These runs are from a release that did not measure bit rate, sharpness, brightness or "
-        "the room. Train again to rule those out."
-    ) * group.lacks_quality
     differing = (
         f"The classes differ in {listed(traits)}, which a model may pick up instead of the "
         "condition."
     ) * bool(traits)
-    return (differing + unmeasured).strip()
+    return f"{differing} {UNMEASURED * group.lacks_quality}".strip()

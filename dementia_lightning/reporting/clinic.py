@@ -5,11 +5,20 @@ from dataclasses import dataclass
 from dementia_lightning.evaluation.comparison import Comparison
 from dementia_lightning.evaluation.intervals import Estimate
 from dementia_lightning.evaluation.metrics import measure
-from dementia_lightning.evaluation.sample_size import for_difference, for_signal
-from dementia_lightning.evaluation.thresholds import OperatingPoint
+from dementia_lightning.evaluation.sample_size import (
+    SMALLEST_AUROC,
+    SMALLEST_DIFFERENCE,
+    for_difference,
+    for_signal,
+)
 from dementia_lightning.reporting.configuration import Configuration
 from dementia_lightning.reporting.results import Group
 from dementia_lightning.reporting.wording import interval, listed
+
+ASSUMED = (
+    f"That is for the effect seen here, or at least an AUROC of {SMALLEST_AUROC} or a gap of "
+    f"{SMALLEST_DIFFERENCE}."
+)
 
 
 @dataclass(frozen=True)
@@ -50,10 +59,10 @@ def diagnoses_in_words(group: Group, configuration: Configuration) -> str:
     return f"By diagnosis, against the other class, it observed {listed(parts)}." * bool(parts)
 
 
-def operating_point_in_words(point: OperatingPoint | None) -> str:
+def operating_point_in_words(group: Group, configuration: Configuration) -> str:
     """What the decisions reached, and what they would mean at the prevalence."""
-    if point is None:
-        return ""
+    if (point := group.operating_point(configuration)) is None:
+        return "Too few people of a class were tested to judge a threshold." * bool(group.target)
     who = "the external participants" if point.external else "the test participants"
     rule = f"With the model's own decision rule, on {who}"
     if point.threshold is not None:
@@ -80,7 +89,7 @@ class OpenQuestion:
 def open_questions(group: Group, comparison: Comparison) -> list[OpenQuestion]:
     """Against chance, against what is known, and of each key.
 
-    There is none for a confounded result, which more people recorded in that way cannot settle.
+    There is none for a confounded result, as the recordings have to change first.
     """
     best = comparison.best
     if best.beats_chance is None:
@@ -90,21 +99,23 @@ def open_questions(group: Group, comparison: Comparison) -> list[OpenQuestion]:
         found.append(
             OpenQuestion("whether the scores beat chance", for_signal(best.p_chance, area))
         )
-    if best.known and not best.adds:
+    if best.known and not (best.adds or best.known.decisive):
         question = f"whether the scores add to {listed(best.known.variables)}"
-        found.append(OpenQuestion(question, for_signal(max(best.known.p, best.p_chance), area)))
+        found.append(OpenQuestion(question, for_signal(best.known.p, area)))
     return found + [
         OpenQuestion(f"whether {key} matters", for_difference(effect.contrasts[0].difference, area))
         for key, effect in comparison.keys.items()
         if effect.matters is False and best.beats_chance
+        if any(contrast.difference.high > SMALLEST_DIFFERENCE for contrast in effect.contrasts)
     ]
 
 
 def open_questions_in_words(group: Group, comparison: Comparison) -> str:
     """How many people each open question would take."""
     if comparison.best.confounded:
-        return "More participants will not settle this unless both classes are recorded alike."
-    return " ".join(
+        return "Record both classes in the same way before you add participants."
+    sizes = [
         f"About {question.participants:,} participants would probably settle {question.question}."
         for question in open_questions(group, comparison)
-    )
+    ]
+    return " ".join([*sizes, ASSUMED]) if sizes else ""

@@ -47,13 +47,14 @@ def finding(group: Group) -> list[str]:
     paragraphs = [
         [
             claims.answer(group, comparison),
+            claims.instead(group, comparison),
             claims.best(group, comparison),
             claims.external(group, comparison),
             clinic.diagnoses_in_words(group, best),
         ],
         [claims.ties(comparison), *claims.keys(comparison)],
         [*claims.baselines(group, comparison), claims.confounds(group)],
-        [clinic.operating_point_in_words(group.operating_point(best))],
+        [clinic.operating_point_in_words(group, best)],
         [clinic.open_questions_in_words(group, comparison)],
         [
             group.exclusions.sentences() if group.exclusions else "",

@@ -1,5 +1,7 @@
 """Sorting sweeps' runs into configurations, and those into groups that may be ranked together."""
 
+import pandas as pd
+
 from dementia_lightning.cohort.rows import grouped
 from dementia_lightning.evaluation.thresholds import Target
 from dementia_lightning.files import fingerprint
@@ -55,4 +57,12 @@ def groups(*sweeps: Sweep, target: Target | None = None) -> list[Group]:
     stored = {Target(**sweep.decision()) for sweep in sweeps} - {Target()}
     target = (target or Target()).over(stored.pop() if len(stored) == 1 else Target())
     comparable = grouped(runs, lambda run: run.info.comparable)
-    return [Group(configurations(members), target) for members in comparable.values()]
+
+    def covariates(members: list[Run]) -> list[pd.DataFrame]:
+        current = (r for r in members if not runs[r] and r.info.status == "done")
+        by_sweep = grouped(
+            (r for r in current if r.has_table("covariates")), lambda r: r.path.parent
+        )
+        return [latest.table("covariates") for latest, *_ in by_sweep.values()]
+
+    return [Group(configurations(each), target, covariates(each)) for each in comparable.values()]

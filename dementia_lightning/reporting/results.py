@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import pandas as pd
 
@@ -14,23 +13,21 @@ from dementia_lightning.evaluation.comparison import Comparison, Context, compar
 from dementia_lightning.evaluation.confounds import Trait
 from dementia_lightning.evaluation.effects import Effect
 from dementia_lightning.evaluation.people import People
-from dementia_lightning.evaluation.thresholds import OperatingPoint, Target, operating_point
+from dementia_lightning.evaluation.thresholds import (
+    OperatingPoint,
+    Target,
+    operating_point,
+    over_seeds,
+)
 from dementia_lightning.files import fingerprint
 from dementia_lightning.reporting.configuration import Configuration
 from dementia_lightning.reporting.exclusions import Exclusions
-from dementia_lightning.reporting.swept import UNSET, described, owners, swept_keys
+from dementia_lightning.reporting.listing import Listing, in_words
+from dementia_lightning.reporting.swept import swept_keys
 from dementia_lightning.reporting.wording import listed
 from dementia_lightning.runs.folder import Run, RunInfo
 
 _OF_RECORDINGS = ("metadata", "background")
-_SELF_EVIDENT = (
-    "model",
-    "model.backbone",
-    "model.activation",
-    "model.streams",
-    "model.views",
-    "optimizer",
-)
 
 
 def marks(info: RunInfo) -> list[str]:
@@ -39,11 +36,16 @@ def marks(info: RunInfo) -> list[str]:
 
 
 @dataclass(frozen=True, eq=False)
-class Group:
-    """Configurations on the same people, labels and folds, whatever they read."""
+class Group(Listing):
+    """Configurations on the same people, labels and folds, whatever they read.
 
-    configurations: Sequence[Configuration]
+    Attributes:
+        target: The operating point that is asked for.
+        covariates: The table of that name from each sweep's latest command.
+    """
+
     target: Target = field(default_factory=Target)
+    covariates: Sequence[pd.DataFrame] = ()
 
     @property
     def first(self) -> Run:
@@ -82,22 +84,6 @@ class Group:
         return marks(replace(self.first.info, optimistic=self.optimistic))
 
     @cached_property
-    def settings(self) -> dict[Configuration, dict[str, Any]]:
-        """Each configuration's settings, and whatever else tells it from the others."""
-        return described(self.configurations)
-
-    @cached_property
-    def keys(self) -> list[str]:
-        """The keys that differ between its models."""
-        return swept_keys([self.settings[c] for c in self.configurations if not c.baseline])
-
-    @cached_property
-    def columns(self) -> list[str]:
-        """The settings that a leaderboard shows."""
-        of_baselines = (key for keys in self._baseline_keys.values() for key in keys)
-        return list(dict.fromkeys(["model", *self.keys, *of_baselines]))
-
-    @cached_property
     def ranked(self) -> list[Configuration]:
         """The configurations that have a score and are neither debug nor superseded, best first."""
         return [self.named(candidate.name) for candidate in self._candidates]
@@ -123,7 +109,7 @@ class Group:
         return self.developed and self._with_external_claims(self.developed)
 
     def alone(self, configuration: Configuration) -> Comparison:
-        """One ranked configuration against chance and the baselines, as if it had no rival."""
+        """One ranked configuration, uncorrected. A rival gets no claim that its sweep lacks."""
         return self._with_external_claims(self._on_folds([configuration]))
 
     def _on_folds(self, rivals: Sequence[Configuration]) -> Comparison:
@@ -133,6 +119,7 @@ class Group:
             [scored[c] for c in rivals],
             [scored[c] for c in baselines],
             self._context(self._labels.index),
+            among=[scored[c] for c in self.rivals] if rivals[0] in self.rivals else (),
             optimistic=self.optimistic or self.searched,
         )
         models = [c for c in self.configurations if not (c.baseline or c.superseded)]
@@ -147,15 +134,21 @@ class Group:
             return found
         baselines = [self.named(baseline.run).candidate("external") for baseline in found.baselines]
         outside = compare([winner.candidate("external")], baselines, self._context(self.judged))
-        scores = {name: getattr(found.best, name) for name in ("rivals", "auroc", "corrected")}
-        ranking = {"indistinguishable": found.indistinguishable, "keys": found.keys}
-        return replace(outside, best=replace(outside.best, **scores), **ranking)  # type: ignore[arg-type]
+        picked = found.best
+        best = replace(
+            outside.best, rivals=picked.rivals, auroc=picked.auroc, corrected=picked.corrected
+        )
+        return replace(
+            outside, best=best, indistinguishable=found.indistinguishable, keys=found.keys
+        )
 
     def _context(self, participants: pd.Index) -> Context:
+        known = self.everyone.among(participants).known
         return Context(
-            self.everyone.among(participants).known,
+            known.iloc[:, :0] if self.rivals[0].baseline else known,
             {label: p.everyone.among(participants).recording for label, p in self.inputs.items()},
             [c.run.name for c in self.ranked if c.settings["model"] in _OF_RECORDINGS],
+            self.lacks_quality,
         )
 
     @property
@@ -175,13 +168,23 @@ class Group:
         return self.best.candidate("external" if self.judged_externally else "test").area
 
     def operating_point(self, configuration: Configuration) -> OperatingPoint | None:
-        """What `target` gives for its `run`. An external cohort judges it, if there is one."""
+        """What `target` reached, over the seeds, with the threshold of the `run`."""
         if not self.target:
             return None
-        one = Configuration([configuration.run])
-        external = one.units("participant", "external") if one.has_split("external") else None
-        point = operating_point(one.units("participant"), self.target, external)
-        return point and replace(point, picked=external is None and len(self.rivals) > 1)
+        seeds = [Configuration([run]) for run in configuration.done]
+        outside = configuration.has_split("external")
+        points = [
+            operating_point(
+                one.tested[0],
+                self.target,
+                one.units("participant", "external") if outside else None,
+            )
+            for one in seeds
+        ]
+        is_best = len(self.rivals) > 1 and any(
+            run in self.rivals[0].runs for run in configuration.runs
+        )
+        return over_seeds(points, picked=is_best and not outside)
 
     @property
     def best(self) -> Configuration | None:
@@ -206,28 +209,19 @@ class Group:
             for part in parts
         ]
         keys = swept_keys(of_data)
-        labels = [_words({key: row[key] for key in keys if key in row}) for row in of_data]
+        labels = [in_words({key: row[key] for key in keys if key in row}) for row in of_data]
         if len(set(labels)) < len(parts):
             labels = [self.title(part[0]) for part in parts]
         return {label: self.part(part) for label, part in zip(labels, parts, strict=True)}
 
     def part(self, configurations: Sequence[Configuration]) -> "Group":
         """Some of its configurations, with the covariates of all."""
-        part = Group(configurations)
-        vars(part)["_covariates"] = self._covariates
-        return part
-
-    @cached_property
-    def _covariates(self) -> list[pd.DataFrame]:
-        """Each different table of them among the current runs, the latest command's first."""
-        current = (run for c in self.configurations if not c.superseded for run in c.done)
-        runs = {run.info.files.get("covariates.csv"): run for run in current}
-        return [run.table("covariates") for checksum, run in runs.items() if checksum]
+        return replace(self, configurations=configurations)
 
     @cached_property
     def everyone(self) -> People:
         """The participants, with the recordings of `first`. Ask each of `inputs` for the others."""
-        return People.of(self.first.table("recordings"), *self._covariates)
+        return People.of(self.first.table("recordings"), *self.covariates)
 
     @cached_property
     def people(self) -> People:
@@ -246,7 +240,7 @@ class Group:
             for name, where in grouped(found, lambda pair: pair[0]).items()
         ]
 
-    @property
+    @cached_property
     def lacks_quality(self) -> bool:
         """Whether any model read videos before their picture quality was measured."""
         tables = (part.first.table("recordings") for part in self.inputs.values())
@@ -256,38 +250,6 @@ class Group:
     def exclusions(self) -> Exclusions | None:
         """The recordings that its best run left out as unusable, if any."""
         return Exclusions.of(self.best.run) if self.best else None
-
-    def named(self, run: str) -> Configuration:
-        return next(c for c in self.configurations if c.run.name == run)
-
-    def values(self, configuration: Configuration) -> dict[str, Any]:
-        """Its values of the swept keys. One is `unset` if runs like it have one and it has none."""
-        own = self.settings[configuration]
-        if configuration.baseline:
-            return {key: own[key] for key in self._baseline_keys[own["model"]] if key in own}
-
-        def reads(key: str) -> bool:
-            return any(
-                key in other and all(other.get(k) == own.get(k) for k in owners(key))
-                for other in self.settings.values()
-            )
-
-        return {key: own.get(key, UNSET) for key in self.keys if key in own or reads(key)}
-
-    def title(self, configuration: Configuration) -> str:
-        """A few words that tell it from the others, such as `mcnn resnet18 adam lr=0.01`."""
-        return _words({"model": configuration.settings["model"], **self.values(configuration)})
-
-    @cached_property
-    def _baseline_keys(self) -> dict[str, list[str]]:
-        """For each kind of baseline, the keys that differ between its configurations."""
-        kinds = grouped(
-            (c for c in self.configurations if c.baseline), lambda c: str(c.settings["model"])
-        )
-        return {
-            kind: swept_keys([self.settings[c] for c in members if not c.superseded])
-            for kind, members in kinds.items()
-        }
 
     @cached_property
     def _scored(self) -> list[Configuration]:
@@ -312,13 +274,6 @@ class Group:
                 for c in self._scored
             ]
         )
-
-
-def _words(values: Mapping[str, Any]) -> str:
-    return " ".join(
-        str(value) if key in _SELF_EVIDENT else f"{key.rpartition('.')[2]}={value}"
-        for key, value in values.items()
-    )
 
 
 def _tie_break(configuration: Configuration) -> tuple[bool, float]:

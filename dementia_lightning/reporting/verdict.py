@@ -9,6 +9,7 @@ from dementia_lightning.evaluation.comparison import Best, Comparison
 from dementia_lightning.evaluation.intervals import Estimate
 from dementia_lightning.evaluation.metrics import from_plain
 from dementia_lightning.evaluation.thresholds import Target
+from dementia_lightning.reporting.claims import UNMEASURED
 from dementia_lightning.reporting.clinic import operating_point_in_words
 from dementia_lightning.reporting.configuration import Configuration
 from dementia_lightning.reporting.findings import WARNINGS, optimism
@@ -81,7 +82,7 @@ def verdict_on(run: Run, target: Target | None = None) -> Verdict:
             for c in group.configurations
             if c.run.info.data_hash == run.info.data_hash and (c.superseded or c.baseline)
         }
-        found = _verdict(run, Group(list(peers.values()), group.target), peers[own])
+        found = _verdict(run, group.part(list(peers.values())), peers[own])
     except UserError as error:
         raise UserError(f"{path.name} is judged against the rest of its sweep. {error}") from error
     outdated = "It is superseded: its data or code have since changed in its sweep."
@@ -112,11 +113,7 @@ def _verdict(run: Run, group: Group, own: Configuration) -> Verdict:
     auroc, rivals = comparison.best.corrected, len(group.rivals)
     best, beats_baselines = comparison.best, _beats_baselines(comparison)
     if own is not group.best and own in group.rivals:
-        # Judged alone, a runner-up escapes the correction. It gets no claim that the best lacks.
-        first = group.comparison.best
-        claims = ("beats_chance", "adds", "adds_to_recording")
-        limited = {claim: getattr(best, claim) and getattr(first, claim) for claim in claims}
-        best = replace(best, confounded=best.confounded or first.confounded, **limited)
+        # Judged alone, a runner-up escapes the correction. It beats no more than the best does.
         beats_baselines = beats_baselines and _beats_baselines(group.comparison)
         score = f"{_score(name, auroc)}. It is not the best of its sweep. {_IF_PICKED}"
     elif comparison.best.rivals > 1:
@@ -130,14 +127,17 @@ def _verdict(run: Run, group: Group, own: Configuration) -> Verdict:
             score = f"{_score(name, auroc)} on the external participants, after a search chose it."
         elif own is group.best:
             score += f" On the external participants it is {interval(outside, named=True)}."
-    point = group.operating_point(Configuration([run]))
+            score += " The verdicts that follow are from cross-validation."
+    alone = Configuration([r for r in own.runs if r.name == name])
+    point = group.operating_point(alone)
     sentences = [
         score,
         _CONFOUNDED if best.confounded else _CHANCE[best.beats_chance],
         _adds(best),
         _baselines(group, own, comparison, beats_baselines),
         _optimism(group),
-        operating_point_in_words(point),
+        operating_point_in_words(group, alone),
+        UNMEASURED * group.lacks_quality,
     ]
     return Verdict(
         name,

@@ -57,6 +57,8 @@ def test_covariates_are_judged_without_training_again_and_can_be_corrected(cli):
     assert (comparison()["best"]["adds"], comparison()["confounds"]) == (True, [])
     assert [name.partition("-")[0] for name in comparison()["superseded"]] == ["covariates"]
     assert all(run.is_done() for run in runs())
+    cli(f"{LINE} data.features=schooled")
+    assert comparison()["best"]["known"]["variables"] == ["age"]
 
 
 def test_a_model_can_read_covariates_and_a_covariate_is_no_feature(cli):
@@ -68,6 +70,13 @@ def test_a_model_can_read_covariates_and_a_covariate_is_no_feature(cli):
     new.assign(**{"Years of school": [18, 4]}).to_csv("new.csv", index=False)
     cli("predict run=bundle input=new.csv")
     assert pd.read_csv("scores/predictions.csv")["decision"].tolist() == ["normal", "MCI"]
+    new = pd.concat([new, new]).assign(participant=list("abcd"), sign=[1.1, 1.2, 1.3, 1.4])
+    new.assign(amyloid=["+", "yes", "+", "+"], **{"Years of school": [9, 9, 80, None]}).to_csv(
+        "new.csv"
+    )
+    printed = cli("predict run=bundle input=new.csv", status=1)
+    assert pd.read_csv("scores/predictions.csv")["score"].notna().tolist() == [True] + [False] * 3
+    assert all(cause in printed for cause in ('is "yes"', 'is "80.0"', "has no years of school"))
     new.drop(columns="amyloid").to_csv("new.csv", index=False)
     assert 'no column is headed "amyloid"' in cli("predict run=bundle input=new.csv", status=1)
 
@@ -80,6 +89,8 @@ def test_a_model_can_read_covariates_and_a_covariate_is_no_feature(cli):
         ("MMSE", ["28", "27", "n.d."], 'row 4: MMSE cannot be "n.d."'),
         ("MMSE", [f"{n}/30" for n in range(20, 30)], "Give plain numbers"),
         ("MMSE", [f"note {n}" for n in range(30)], "has 30 categories"),
+        ("MMSE", ["28", "25", "999"], "row 4: MMSE is 999, and the others are 25 to 28"),
+        ("MMSE", [*"abcdefghij", *["k"] * 50], "have only one participant"),
         ("MMSE", [""], 'The covariate "MMSE" is empty'),
     ],
 )
@@ -112,6 +123,7 @@ def test_an_operating_point_reaches_the_report_the_bundle_and_its_predictions(cl
     assert lax["threshold"] < 0.5 < strict["threshold"]
     assert (lax["prevalence"], lax["sensitivity"]["value"] > 0.9) == (0.15, True)
     assert load("out", sensitivity=1).comparison["decision"] == lax
+    assert "report shows another threshold" in cli("export run=out output=again")
     cli("export run=out output=lax decision.sensitivity=1")
 
     clinic(40, seed=1).drop(columns="label").to_csv("new.csv", index=False)
@@ -121,6 +133,13 @@ def test_an_operating_point_reaches_the_report_the_bundle_and_its_predictions(cl
         assert scored["threshold"].tolist() == pytest.approx([point["threshold"]] * 40)
         assert (scored["decision"] == "MCI").equals(scored["score"] >= point["threshold"])
     assert "At a prevalence of 15%" in Path("lax/MODEL_CARD.md").read_text()
+
+
+def test_too_few_cases_for_a_threshold_cost_no_result(cli):
+    clinic(10).to_csv("sheet.csv", index=False)
+    line = f"{LINE} data.features=sign protocol=holdout protocol.folds=5 decision.sensitivity=0.9"
+    assert "Too few people of a class" in cli(line)
+    assert comparison()["decision"] is None
 
 
 @pytest.mark.real_data

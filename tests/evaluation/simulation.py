@@ -22,22 +22,24 @@ from scipy.special import ndtr
 from scipy.stats import rankdata
 from sklearn.model_selection import RepeatedStratifiedKFold
 
-from dementia_lightning.evaluation.adding import beyond_known
+from dementia_lightning.evaluation.adding import Picked
 from dementia_lightning.evaluation.auroc import Scores
-from dementia_lightning.evaluation.candidates import Candidate
-from dementia_lightning.evaluation.chance import signal_p
+from dementia_lightning.evaluation.candidates import Candidate, by_auroc
 from dementia_lightning.evaluation.comparison import compare
 from dementia_lightning.evaluation.effects import effects
 from dementia_lightning.evaluation.intervals import LEVEL
 
 FOLDS = 5
 COVARIATE_SHIFTS = np.array([1.2, 0.0, 0.5, 0.3, 0.8, 0.0, 0.5])
-"""In standard deviations, of age, sex and five more covariates. Features may see the first."""
+"""In standard deviations, of age, sex and five more covariates."""
 
 
 @dataclass(frozen=True)
 class Design:
-    """A kind of cohort and sweep. `separation` scales the cases' shift, and `weakened` view 0's."""
+    """A kind of cohort and sweep. `separation` scales the cases' shift, and `weakened` view 0's.
+
+    If `sees` lists any covariates, the features follow those and know nothing else of the label.
+    """
 
     separation: float = 0.0
     weakened: float = 1.0
@@ -46,7 +48,7 @@ class Design:
     cases: int = 13
     controls: int = 32
     features: int | None = None
-    sees_only_age: bool = False
+    sees: tuple[int, ...] = ()
 
 
 class Gaussian:
@@ -95,7 +97,7 @@ class Clips:
         """`(views, people, clips, features)`."""
         rng, people = self.rng, len(driver)
         severity = self.design.separation * driver
-        severity *= 1 if self.design.sees_only_age else rng.gamma(4, 1 / 4, people)
+        severity *= 1 if self.design.sees else rng.gamma(4, 1 / 4, people)
         shift = np.outer([self.design.weakened, 1, 1], severity)[..., None] * (np.arange(14) < 4)
         traits = rng.normal(size=(people, 14)) + shift / 2
         traits = traits[:, :, None] + 0.6 * rng.normal(size=(3, people, self.CLIPS, 14))
@@ -150,7 +152,8 @@ def sweep(generator, seed, design, truth=True):
     )
     covariates = rng.normal(size=(len(labels), 7)) + np.outer(labels, COVARIATE_SHIFTS)
     covariates[:, 1] = covariates[:, 1] > 0
-    learners = generator(rng, design, covariates[:, 0] if design.sees_only_age else labels * 1.0)
+    seen = covariates[:, list(design.sees)].sum(axis=1) / max(len(design.sees), 1) ** 0.5
+    learners = generator(rng, design, seen if design.sees else labels * 1.0)
     splitter = RepeatedStratifiedKFold(n_splits=FOLDS, n_repeats=design.repeats, random_state=seed)
     splits = list(splitter.split(labels, labels))
     truth = truth and design.separation > 0
@@ -171,11 +174,11 @@ def sweep(generator, seed, design, truth=True):
 def claims_on(swept):
     """Which claims the tests make of a sweep. This is `compare` without its bootstrap."""
     runs, known = swept.candidates, pd.DataFrame(swept.covariates)
-    p = signal_p(runs)
+    picked = Picked(by_auroc(runs)[0], runs)
     return {
-        "better than chance": p <= LEVEL,
-        "adds to age and sex": max(p, beyond_known(runs, known[[0, 1]]).p) <= LEVEL,
-        "adds to those and five covariates": max(p, beyond_known(runs, known).p) <= LEVEL,
+        "better than chance": picked.p_chance() <= LEVEL,
+        "adds to age and sex": picked.beyond_known(known[[0, 1]]).p <= LEVEL,
+        "adds to those and five covariates": picked.beyond_known(known).p <= LEVEL,
         "view matters": effects(runs)["view"].matters,
     }
 
@@ -213,7 +216,7 @@ def design_for(generator, auroc, weak=None, **settings):
     design = Design(**settings)
 
     def miss(views, wanted, **changes):
-        trial = replace(design, repeats=1, seeds=1, sees_only_age=False, **changes)
+        trial = replace(design, repeats=1, seeds=1, sees=(), **changes)
         truths = [sweep(generator, 10**6 + n, trial).truths[views] for n in range(100)]
         return np.mean(truths) - wanted
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from dementia_lightning.evaluation.adding import Picked
 from dementia_lightning.evaluation.auroc import Scores
 from dementia_lightning.evaluation.candidates import Candidate
 from dementia_lightning.evaluation.comparison import Context, compare
@@ -52,7 +53,7 @@ def test_a_true_auroc_of_0_8_is_found_and_not_overstated():
 
 @pytest.mark.parametrize(("generator", "separation"), [(Gaussian, AUROC_OF_0_9), (Clips, 3.1)])
 def test_features_that_see_only_age_do_not_add_to_it(generator, separation):
-    found = figures(generator, Design(separation, sees_only_age=True, repeats=1), COHORTS)
+    found = figures(generator, Design(separation, sees=(0,), repeats=1), COHORTS)
     assert found["better than chance"] >= 0.5
     assert found["adds to age and sex"] <= 0.1
 
@@ -111,11 +112,34 @@ def test_a_real_effect_beside_a_weak_confound_is_found():
 
 def test_people_who_lack_a_covariate_cannot_make_the_scores_add_to_it():
     mmse = noisy(1.5, 0)
-    known = pd.DataFrame({"MMSE": np.where(PEOPLE % 3, mmse, np.nan), "rare": np.nan})
-    known.loc[::5, "rare"] = PEOPLE[::5]
+    known = pd.DataFrame({"MMSE": np.where(PEOPLE % 3 == 0, mmse, np.nan), "age": np.nan})
+    known.loc[::5, "age"] = PEOPLE[::5]
     best = compare([candidate("a", mmse)], [], Context(known)).best
     assert (best.beats_chance, best.adds) == (True, False)
-    assert (best.known.variables, best.known.people) == (["MMSE"], 30)
+    assert (best.known.variables, best.known.people) == (["MMSE"], 15)
+
+
+def test_a_model_of_several_covariates_does_not_add_to_them_in_a_large_cohort():
+    design = Design(3.0, cases=60, controls=60, repeats=1, sees=(0, 2, 4))
+    found = figures(Gaussian, design, COHORTS)
+    assert found["adds to age and sex"] > 0.5
+    assert found["adds to those and five covariates"] <= 0.1
+
+
+def test_a_winner_that_sees_only_a_confound_borrows_no_claim_from_its_rivals():
+    traits = pd.DataFrame({"site": np.where(PEOPLE % 4 == 0, ~LABELS, LABELS) * 1.0})
+    camera = candidate("camera", 9 * traits["site"].to_numpy() + noisy(0, 0) / 9)
+    runs = [camera, candidate("sign", noisy(3, 1))]
+    picked = Picked(runs[0], runs)
+    for test in (picked.beyond_known(traits), picked.beyond_recording(dict(traits.items()))):
+        assert (test.p > 0.05, test.instead) == (True, "sign")
+    assert Picked(runs[1], runs).beyond_known(traits).p <= 0.05
+
+
+def test_nothing_adds_to_a_covariate_that_decides_the_label():
+    known = pd.DataFrame({"age": noisy(0, 0), "CDR": 0.5 * LABELS})
+    best = compare([candidate("a", noisy(9, 1))], [], Context(known)).best
+    assert (best.adds, best.known.decisive) == (False, "CDR")
 
 
 def test_more_people_are_needed_for_a_fainter_signal():

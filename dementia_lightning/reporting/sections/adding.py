@@ -2,7 +2,7 @@
 
 from dementia_lightning.evaluation.comparison import Best, Comparison
 from dementia_lightning.reporting.claims import suspects
-from dementia_lightning.reporting.clinic import open_questions
+from dementia_lightning.reporting.clinic import ASSUMED, open_questions
 from dementia_lightning.reporting.page import Section, Table
 from dementia_lightning.reporting.results import Group
 from dementia_lightning.reporting.wording import VERDICTS, listed, p_digits
@@ -14,7 +14,7 @@ def adding(group: Group, comparison: Comparison) -> Section:
         {"Open question": q.question, "Participants": q.participants}
         for q in open_questions(group, comparison)
     ]
-    note = "In all, for 80% power, if the effect is as large as it looks here. A rough guide."
+    note = f"In all, for 80% power, as a rough guide. {ASSUMED}"
     tables = [
         _claims(comparison.best, suspects(group, comparison)),
         _baselines(group, comparison),
@@ -27,13 +27,17 @@ def adding(group: Group, comparison: Comparison) -> Section:
 def _claims(best: Best, differences: list[str]) -> Table:
     claims = [("Chance", best.p_chance, best.beats_chance)]
     if best.known:
-        claims.append((listed(best.known.variables), max(best.known.p, best.p_chance), best.adds))
+        claims.append((listed(best.known.variables), best.known.p, best.adds))
     if best.recording:
         what = "How they were recorded" + f": {listed(differences)}" * bool(differences)
-        claims.append((what, max(best.recording.p, best.p_chance), best.adds_to_recording))
+        claims.append((what, best.recording.p, best.adds_to_recording))
     verdicts = VERDICTS | ({None: "confounded"} if best.confounded else {})
     rows = [{"Beyond": what, "p": p_digits(p), "Signal": verdicts[c]} for what, p, c in claims]
-    return Table("What the scores add", rows, "Each test is of all the configurations together.")
+    return Table(
+        "What the scores add",
+        rows,
+        "Each has to hold for the best run, and for all the runs together.",
+    )
 
 
 def _baselines(group: Group, comparison: Comparison) -> Table:

@@ -24,15 +24,13 @@ def decision(group: Group, best: Configuration) -> Section:
     rows = [{"Measure": name, "Reached": estimate} for name, estimate in reached.items()]
     note = f"Predictive values are at a prevalence of {100 * point.prevalence:.3g}%."
     table = Table("Operating point", rows, note)
-    return Section(title, [operating_point_in_words(point), table, _curve(best, point)])
+    return Section(title, [operating_point_in_words(group, best), table, _curve(best, point)])
 
 
 def _curve(best: Configuration, point: OperatingPoint) -> Figure:
     prevalence = point.prevalence
     risks = np.linspace(0, min(3 * prevalence, (1 + prevalence) / 2), 61)[1:]
-    people = Configuration([best.run]).units(
-        "participant", "external" if point.external else "test"
-    )
+    people = best.units("participant", "external" if point.external else "test")
     rates = point.sensitivity.value, point.specificity.value
     curves = {
         "this operating point": (net_benefit(*rates, prevalence, risks), plots.BLUE),
