@@ -27,10 +27,11 @@ BROWSER = next(
 
 
 def require(what):
-    """Skip a test on a machine without `namespaces` or a `browser`. In CI, fail it."""
+    """Skip a test on a machine without `namespaces`, a `browser` or `latex`. In CI, fail it."""
     is_there, reason = {
         "namespaces": (CAN_ISOLATE, f"no namespaces: {_ISOLATION.stderr.strip()}"),
         "browser": (BROWSER, "no browser: Chromium is not on PATH"),
+        "latex": (shutil.which("pdflatex"), "no LaTeX: pdflatex is not on PATH"),
     }[what]
     if not is_there:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)

@@ -35,4 +35,5 @@ jobs:
         run: |
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
           unshare -rnm ip link set lo up
+      - run: sudo apt-get update -qq && sudo apt-get install -y --no-install-recommends texlive-latex-recommended
       - run: make ${{ matrix.targets }}

@@ -32,6 +32,11 @@ def mean_score(scores: NDArray[Any], decision: Decision, axis: int | None = None
     return _unscaled(np.nanmean(_scaled(scores, decision), axis=axis), decision)
 
 
+def is_positive(support: Any) -> Any:
+    """Whether a mean score, or a share of votes, is over one half."""
+    return support > _HALF
+
+
 def decide(scores: NDArray[Any], decision: Decision, threshold: float | None = None) -> bool:
     """Whether a recording is positive, from its samples' probabilities.
 
@@ -79,4 +84,4 @@ def levels(
     }
     for table in tables.values():
         table[["score", "support"]] = _unscaled(table[["score", "support"]], decision)
-    return {level: t.assign(positive=t["support"] > _HALF) for level, t in tables.items()}
+    return {level: t.assign(positive=is_positive(t["support"])) for level, t in tables.items()}

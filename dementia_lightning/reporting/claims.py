@@ -5,15 +5,10 @@ from dementia_lightning.evaluation.adding import Adjusted
 from dementia_lightning.evaluation.comparison import BaselineResult, Best, Comparison
 from dementia_lightning.evaluation.effects import Effect
 from dementia_lightning.evaluation.intervals import LEVEL, Estimate
+from dementia_lightning.reporting.descriptions import BASELINES
 from dementia_lightning.reporting.results import Group
 from dementia_lightning.reporting.wording import interval, listed, number, p_value, sentence
 
-_SEES = {
-    "demographics": "age and sex",
-    "covariates": "the covariates",
-    "metadata": "recording details",
-    "background": "the room",
-}
 UNMEASURED = (
     "The release that trained this did not measure bit rate, sharpness, brightness or the room. "
     "Train again to rule those out."
@@ -163,7 +158,7 @@ def baselines(group: Group, comparison: Comparison) -> list[str]:
     def described(baseline: BaselineResult) -> str:
         configuration = group.named(baseline.run)
         model = configuration.settings["model"]
-        sees = f"{_SEES[model]} alone, " if model in _SEES else ""
+        sees = f"{BASELINES[model]} alone, " if model in BASELINES else ""
         auroc = number(baseline.auroc.value)
         return f"the {group.title(configuration)} baseline ({sees}AUROC {auroc})"
 

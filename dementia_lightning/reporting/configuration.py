@@ -69,11 +69,17 @@ class Configuration:
 
     def candidate(self, split: str, level: Level = "participant") -> Candidate:
         """Its scores on one split, by themselves."""
-        return Candidate(self.run.name, {}, [*map(Scores.of, self._by_seed(level, split))])
+        return Candidate(self.run.name, {}, [*map(Scores.of, self._seeds(level, split))])
 
     def _stored(self, name: str, level: Level, split: str) -> Estimate | None:
         splits = (run.metrics if split == "test" else run.metrics.get(split) for run in self.done)
         return average(from_plain(found[level][name]) for found in splits if found)
+
+    def by_seed(self) -> list["Configuration"]:
+        """Each finished run by itself."""
+        return (
+            [self] if len(self.runs) == 1 and self.done else [Configuration([r]) for r in self.done]
+        )
 
     def has_split(self, split: str) -> bool:
         return any(split == "test" or split in run.metrics for run in self.done)
@@ -85,11 +91,11 @@ class Configuration:
 
     def units(self, level: Level, split: str = "test") -> pd.DataFrame:
         """One split's scores, with each seed's repeats counted as further repeats."""
-        seeds = self._by_seed(level, split)
+        seeds = self._seeds(level, split)
         table = pd.concat([rows.assign(seed=n) for n, rows in enumerate(seeds)], ignore_index=True)
         return table.assign(repeat=table.groupby(["seed", "repeat"]).ngroup())
 
-    def _by_seed(self, level: Level, split: str) -> list[pd.DataFrame]:
+    def _seeds(self, level: Level, split: str) -> list[pd.DataFrame]:
         return (
             self.tested if (level, split) == ("participant", "test") else self._read(level, split)
         )

@@ -6,7 +6,6 @@ from typing import Any, Self
 import pandas as pd
 from scipy.stats import fisher_exact
 
-from dementia_lightning.reporting.page import Section, Table
 from dementia_lightning.reporting.wording import counted
 from dementia_lightning.runs.folder import Run
 
@@ -81,20 +80,6 @@ class Exclusions:
             "p": self.p_value,
             "follow_label": self.follow_label,
         }
-
-    def section(self) -> Section:
-        """For the report."""
-        counts = {
-            "Recordings in the manifest": self.recordings,
-            **{f"Left out: {cause}": each for cause, each in self.by_cause.items()},
-            "Participants in the manifest": self.people,
-            "Participants with a recording left out": self.affected,
-            "Participants left out": self.lost,
-        }
-        rows = [
-            {"Count": name, **dict(zip(self.labels, n, strict=True))} for name, n in counts.items()
-        ]
-        return Section("Exclusions", [self.sentences(), Table("Exclusions", rows)])
 
 
 def _by_class(rows: pd.DataFrame) -> list[int]:

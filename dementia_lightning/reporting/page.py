@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,14 +19,20 @@ from plotly.offline import get_plotlyjs
 
 from dementia_lightning.evaluation.intervals import Estimate
 from dementia_lightning.files import csv_text
+from dementia_lightning.reporting.latex import latex_table
 from dementia_lightning.reporting.wording import interval, number
 
-# pandas would escape neither a caption nor the `<` of a label such as "MMSE<24".
-_LATEX = str.maketrans(
-    {sign: f"\\{sign}" for sign in "&%$#_{}"}
-    | {sign: f"\\{sign}{{}}" for sign in "~^"}
-    | {"\\": r"\textbackslash{}", "<": "$<$", ">": "$>$", "[": "{[}"}
-)
+
+@dataclass(frozen=True)
+class Tick:
+    """A cell with a box that chooses a run, by its place among those that can be compared."""
+
+    text: str
+    run: int
+    on: bool
+
+    def __str__(self) -> str:
+        return self.text
 
 
 @dataclass(frozen=True)
@@ -37,18 +43,24 @@ class Table:
         title: Its caption, and the name of its files.
         rows: Each row's cells by column: text, a number, an `Estimate`, or `None` for undefined.
         note: A line under it.
+        filters: The columns that get a menu beside a search box, or `None` for neither.
+        runs: For each row, the runs that must all be ticked for it to show.
+        for_paper: The same rows with fewer columns, if LaTeX is to have those instead.
     """
 
     title: str
     rows: Sequence[dict[str, Any]]
     note: str = ""
+    filters: Sequence[str] | None = None
+    runs: Sequence[Sequence[int]] = ()
+    for_paper: Sequence[dict[str, Any]] = ()
 
     @classmethod
     def of(cls, title: str, frame: pd.DataFrame, note: str = "") -> Self:
         """A data frame as a table."""
         return cls(title, frame.astype(object).where(frame.notna(), None).to_dict("records"), note)
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         return list(dict.fromkeys(column for row in self.rows for column in row))
 
@@ -58,9 +70,11 @@ class Table:
         def spread(row: dict[str, Any]) -> dict[str, Any]:
             cells = {}
             for column, cell in row.items():
-                cells[column] = cell.value if isinstance(cell, Estimate) else cell
+                cells[column] = shown(cell) if isinstance(cell, str | Tick) else cell
                 if isinstance(cell, Estimate):
-                    cells.update({f"{column} low": cell.low, f"{column} high": cell.high})
+                    cells.update(
+                        {column: cell.value, f"{column} low": cell.low, f"{column} high": cell.high}
+                    )
             return cells
 
         table = pd.DataFrame(map(spread, self.rows), dtype=object)
@@ -68,10 +82,9 @@ class Table:
 
     def latex(self, marks: Sequence[str] = ()) -> str:
         """As shown, for the booktabs package."""
-        cells = [[shown(row.get(column, "")) for column in self.columns] for row in self.rows]
-        header, *body = [[c.translate(_LATEX) for c in row] for row in [self.columns, *cells]]
-        caption = marked(self.title, marks).translate(_LATEX)
-        return str(pd.DataFrame(body, columns=header).to_latex(index=False, caption=caption))
+        table = Table(self.title, self.for_paper) if self.for_paper else self
+        cells = [[shown(row.get(column, "")) for column in table.columns] for row in table.rows]
+        return latex_table(marked(self.title, marks), table.columns, cells, self.note)
 
 
 @dataclass(frozen=True)
@@ -80,7 +93,8 @@ class Figure:
 
     Attributes:
         title: Its caption, and the name of its file.
-        data: Plotly's traces. Users' text in them goes through `plots.literal`.
+        data: Plotly's traces. Users' text in them goes through `plots.literal`. One with a run's
+            place as its `meta` shows only while that run is ticked.
         layout: Plotly's layout, on top of the page's own.
         note: A line under it.
         wide: Whether it takes the page's whole width.
@@ -109,7 +123,7 @@ def shown(cell: Any) -> str:
     """A cell as a reader sees it."""
     if isinstance(cell, Estimate):
         return interval(cell)
-    return number(cell) if cell is None or isinstance(cell, float) else str(cell)
+    return number(cell) if cell is None or isinstance(cell, float) else " ".join(str(cell).split())
 
 
 def marked(title: str, marks: Sequence[str]) -> str:
@@ -149,7 +163,9 @@ def _environment() -> Environment:
     environment.filters.update(shown=shown, marked=marked, data_url=data_url)
     environment.globals.update(plotly_js=get_plotlyjs)
     environment.tests.update(
-        table=lambda part: isinstance(part, Table), estimate=lambda c: isinstance(c, Estimate)
+        table=lambda part: isinstance(part, Table),
+        tick=lambda c: isinstance(c, Tick),
+        estimate=lambda c: isinstance(c, Estimate),
     )
     return environment
 

@@ -7,7 +7,9 @@ from typing import Any
 from dementia_lightning.evaluation.intervals import Estimate
 from dementia_lightning.reporting.wording import interval
 
-BLUE, ORANGE, GREEN, GREY = "#0b6aa8", "#d9730d", "#1b8a6b", "#a9b4be"
+BLUE, ORANGE, GREEN, RED = "#2f86c6", "#d9730d", "#1b9e77", "#d63a3a"
+GREY, SLATE = "#a9b4be", "#6f7d8b"
+"""All of these show on a light page and on a dark one."""
 CLASS_COLOURS = (BLUE, ORANGE)
 BASELINE_COLOURS = (GREEN, ORANGE, "#8a5fb0", "#b0466e")
 SHADES = [[0, "#f4f8fb"], [1, "#58a8e0"]]

@@ -11,6 +11,8 @@ from dementia_lightning.reporting.sections import (
     best,
     cohort,
     decision,
+    explorer,
+    flow,
     methods,
     paper,
     ranking,
@@ -35,13 +37,14 @@ def chapter(group: Group) -> Chapter:
     sections = [ranking.leaderboard(group), ranking.unfinished(group)]
     if group.comparison and group.best:
         sections += [
+            explorer.explorer(group),
             adding.adding(group, group.comparison),
             decision.decision(group, group.best),
             best.external(group, group.best),
             paper.paper_tables(group, group.best),
             ranking.ablations(group, group.comparison),
             best.performance(group, group.best),
-            *([group.exclusions.section()] if group.exclusions else []),
+            flow.flow(group, group.best),
             *_for_each_input(group, cohort.cohort),
             *_for_each_input(group, cohort.measures),
             methods.methods(group, group.best, group.comparison),
@@ -58,7 +61,15 @@ def chapter(group: Group) -> Chapter:
 def _for_each_input(group: Group, section: Callable[[Group], Section]) -> list[Section]:
     """A section for each set of recordings and way of reading them, with that in its title."""
     made = {label: section(part) for label, part in group.inputs.items()}
-    return [replace(s, title=f"{s.title}: {label}") if label else s for label, s in made.items()]
+    return [_labelled(section, label) if label else section for label, section in made.items()]
+
+
+def _labelled(section: Section, label: str) -> Section:
+    """Tables and figures download under their titles, which have to differ."""
+    parts = [
+        p if isinstance(p, str) else replace(p, title=f"{p.title}: {label}") for p in section.parts
+    ]
+    return Section(f"{section.title}: {label}", parts)
 
 
 def report_page(groups: Sequence[Group]) -> str:

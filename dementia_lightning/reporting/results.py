@@ -112,14 +112,17 @@ class Group(Listing):
         """One ranked configuration, uncorrected. A rival gets no claim that its sweep lacks."""
         return self._with_external_claims(self._on_folds([configuration]))
 
+    def candidate(self, configuration: Configuration) -> Candidate:
+        """A ranked configuration's test scores, lined up with the others'."""
+        return self._candidates[self.ranked.index(configuration)]
+
     def _on_folds(self, rivals: Sequence[Configuration]) -> Comparison:
-        scored = dict(zip(self.ranked, self._candidates, strict=True))
         baselines = [] if rivals[0].baseline else [c for c in self.ranked if c.baseline]
         found = compare(
-            [scored[c] for c in rivals],
-            [scored[c] for c in baselines],
+            [*map(self.candidate, rivals)],
+            [*map(self.candidate, baselines)],
             self._context(self._labels.index),
-            among=[scored[c] for c in self.rivals] if rivals[0] in self.rivals else (),
+            among=[*map(self.candidate, self.rivals)] if rivals[0] in self.rivals else (),
             optimistic=self.optimistic or self.searched,
         )
         models = [c for c in self.configurations if not (c.baseline or c.superseded)]
@@ -171,7 +174,6 @@ class Group(Listing):
         """What `target` reached, over the seeds, with the threshold of the `run`."""
         if not self.target:
             return None
-        seeds = [Configuration([run]) for run in configuration.done]
         outside = configuration.has_split("external")
         points = [
             operating_point(
@@ -179,7 +181,7 @@ class Group(Listing):
                 self.target,
                 one.units("participant", "external") if outside else None,
             )
-            for one in seeds
+            for one in configuration.by_seed()
         ]
         is_best = len(self.rivals) > 1 and any(
             run in self.rivals[0].runs for run in configuration.runs

@@ -8,6 +8,7 @@ from dementia_lightning.evaluation.thresholds import Target
 from dementia_lightning.files import fingerprint, write_csv, write_json, write_text
 from dementia_lightning.reporting.leaderboard import leaderboard
 from dementia_lightning.reporting.page import is_our_page, starts_like
+from dementia_lightning.reporting.participants import write_participants
 from dementia_lightning.reporting.report import TITLE, report_page
 from dementia_lightning.reporting.summary import Folders, Results, find_sweeps, folders_of
 from dementia_lightning.reporting.wording import listed, paragraph
@@ -64,6 +65,8 @@ def _write(sweeps: Sequence[Sweep], folder: Path, target: Target | None = None) 
     write_csv(folder / "leaderboard.csv", leaderboard(results.groups), public=True)
     write_json(folder / "comparison.json", results.comparison, public=True)
     write_text(folder / "report.html", page, public=True)
+    for configuration in (c for group in results.groups for c in group.rows if not c.superseded):
+        write_participants(configuration)
     beside = "Beside it are leaderboard.csv, comparison.json and a folder per run."
     if folder != sweeps[0].path:
         names = listed([sweep.path.resolve().name for sweep in sweeps])

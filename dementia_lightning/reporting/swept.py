@@ -1,5 +1,6 @@
 """Finding the settings that tell configurations apart."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -11,6 +12,17 @@ from dementia_lightning.runs.superseded import INPUT_KEYS
 UNSET = "unset"
 RECORDINGS = "data.recordings"
 """Stands in for the manifest, whose path is never a setting, when runs read different ones."""
+_NAMES = {
+    "data": "kind of data",
+    "model.cost": "SVM cost",
+    "model.finetune": "trained layers",
+    "optimizer": "optimiser",
+    "optimizer.lr": "learning rate",
+    "optimizer.weight_decay": "weight decay",
+    "trainer.max_epochs": "epochs",
+    "data.clip_seconds": "clip length (s)",
+    "data.image_size": "image size (px)",
+}
 
 
 def described(configurations: Sequence[Configuration]) -> dict[Configuration, dict[str, Any]]:
@@ -29,6 +41,25 @@ def described(configurations: Sequence[Configuration]) -> dict[Configuration, di
         for c in twins if len(twins) > 1 else ():
             found[c]["code"] = fingerprint(c.run.info.code)[:6]
     return found
+
+
+def key_name(key: str) -> str:
+    """A setting in words, for an axis or a column."""
+    group, _, name = key.rpartition(".")
+    words = _NAMES.get(
+        key, name if group in ("", "model", "data", "trainer") else f"{group} {name}"
+    )
+    return words[0].upper() + words[1:].replace("_", " ")
+
+
+def in_order(values: Iterable[Any]) -> list[Any]:
+    """A key's values: numbers by size, and then text, in which `resnet101` follows `resnet50`."""
+
+    def order(value: Any) -> tuple[bool, Any]:
+        is_text = not isinstance(value, int | float)
+        return is_text, re.sub(r"\d+", lambda n: n[0].zfill(12), str(value)) if is_text else value
+
+    return sorted(values, key=order)
 
 
 def owners(key: str) -> tuple[str, str]:

@@ -15,6 +15,8 @@ from dementia_lightning.files import checksum, csv_text, read_csv, write_csv, wr
 from dementia_lightning.runs import format_1
 
 FORMAT = 2
+PARTICIPANTS = "participants.csv"
+"""Each report writes this file anew, so it is no part of a run's results."""
 
 Status = Literal["pending", "running", "done", "failed"]
 Decision = Literal["vote", "mean", "odds"]
@@ -235,7 +237,7 @@ class Run:
     def checksums(self) -> dict[str, str]:
         """The checksums of the results that are in the folder now, for `RunInfo.files`."""
         files = [
-            *sorted(self.path.glob("[!.]*.csv")),
+            *sorted(file for file in self.path.glob("[!.]*.csv") if file.name != PARTICIPANTS),
             self.path / "metrics.json",
             *self.checkpoints(),
         ]

@@ -10,7 +10,8 @@ import yaml
 from lightning import Trainer
 
 from dementia_lightning.cli.usage import options_of
-from dementia_lightning.data import BSLDataModule, MMSEDataModule, TableDataModule
+from dementia_lightning.data import BSLDataModule, CohortDataModule, MMSEDataModule, TableDataModule
+from dementia_lightning.features.background import Background
 from dementia_lightning.files import read_csv
 from dementia_lightning.naming import named
 from tests.commands import QUICK, TINY_FACES, edited, only_run
@@ -18,7 +19,12 @@ from tests.features.table_writers import feature_sheet
 
 IMAGE_MODELS = ("mcnn", "resnet50", "vgg16")
 PAIRS = [(data, model) for data in options_of("data") for model in options_of("model")]
-CASES = [(data, model) for data, model in PAIRS if data != "table" or model not in IMAGE_MODELS]
+NEVER = {("table", model) for model in IMAGE_MODELS} | {
+    ("table", "background"),
+    ("bsl", "background"),
+}
+CASES = [pair for pair in PAIRS if pair not in NEVER]
+NETWORKS = (*IMAGE_MODELS, "shallow")
 
 
 @pytest.fixture(scope="session")
@@ -37,8 +43,8 @@ def cohorts(faces, signers, tmp_path_factory):
 @pytest.mark.parametrize(("data", "model"), CASES)
 def test_through_the_command_line(cli, cohorts, data, model):
     shared = f"data={data} data.manifest={cohorts[data]} {TINY_FACES * (data == 'mmse')}"
-    epochs = "trainer.max_epochs=1" * (model not in ("svm", "linear", "demographics", "metadata"))
-    cli(f"train {QUICK} {shared} model={model} {epochs}")
+    epochs = "trainer.max_epochs=1" * (model in NETWORKS)
+    cli(f"train {QUICK} {shared} model={model} {epochs} data.covariates=age")
     cli(f"predict run={only_run().path} input={cohorts[data]} output=scores")
 
     stored = only_run().table("predictions")
@@ -52,12 +58,14 @@ def test_through_the_command_line(cli, cohorts, data, model):
 
 @pytest.mark.parametrize(("data", "model"), CASES)
 def test_with_a_plain_trainer(tmp_path, cohorts, warm_cache, data, model):
-    if data == "mmse":
-        module = MMSEDataModule(cohorts[data], segments=3, image_size=32, cache=warm_cache)
-    else:
-        module = {"bsl": BSLDataModule, "table": TableDataModule}[data](
-            cohorts[data], cache=warm_cache
-        )
+    modules = {"mmse": MMSEDataModule, "bsl": BSLDataModule, "table": TableDataModule}
+    module_type, settings = (
+        modules[data],
+        {"segments": 3, "image_size": 32} if data == "mmse" else {},
+    )
+    if model == "background":
+        module_type, settings = CohortDataModule, {"extractor_type": Background}
+    module = module_type(cohorts[data], covariates="age", cache=warm_cache, **settings)
     kind = named(yaml.safe_load(options_of("model")[model].read_text())["_target_"])
     trainer = Trainer(max_epochs=1, default_root_dir=tmp_path, enable_checkpointing=False)
     trainer.fit(kind(module.views), module)

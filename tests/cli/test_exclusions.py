@@ -28,7 +28,7 @@ def test_the_refusal_names_the_key_and_excluding_equals_a_shorter_manifest(cli, 
     listed = pd.read_csv("out/exclusions.csv").set_index("participant")["cause"].to_dict()
     assert listed == {"S001": "file cannot be read", "S002": "wrists not seen"}
     page = Path("out/report.html").read_text()
-    assert "Left out: wrists not seen" in page
+    assert "Cause: wrists not seen" in page
     assert not any(private in page for private in ("S002", "no-wrists.csv", "follow the label"))
 
     edited(signers, "shorter.csv", lambda rows: rows[2:])

@@ -144,7 +144,8 @@ def test_sweeps_on_faces_and_on_signing_rank_together(cli, faces, signers):
         "runs": "runs",
         "[runs/face,runs/signing]": "runs/report-face+signing",
     }.items():
-        assert "The best of 2 configurations is svm data=" in cli(f"report output={output}")
+        printed = " ".join(cli(f"report output={output}").split())
+        assert "The best of 2 configurations is svm data=" in printed
         board = pd.read_csv(f"{folder}/leaderboard.csv").sort_values("data")
         assert board[["data", "group"]].to_numpy().tolist() == [["bsl", 1], ["mmse", 1]]
         page = Path(folder, "report.html").read_text()

@@ -62,9 +62,10 @@ def test_runs_that_differ_only_in_a_class_differ_in_their_settings(plan):
 
 def test_the_grid_with_three_seeds_has_its_baselines_once(plan):
     trainings = plan("experiment=mcnn_grid seed=0,1,2")
-    assert len(trainings) == 81 + 2
+    assert len(trainings) == 81 + 3
     assert len({t.info.comparable for t in trainings}) == 1
-    assert [t.info.settings["model"] for t in trainings[-2:]] == ["demographics", "metadata"]
+    baselines = [t.info.settings["model"] for t in trainings[-3:]]
+    assert baselines == ["demographics", "metadata", "background"]
 
 
 def test_the_command_line_beats_a_preset_and_its_grid(plan):
@@ -115,12 +116,12 @@ def test_a_sweep_ends_with_its_leaderboard_and_one_wandb_run_each(cli, faces):
     printed = cli(
         f"train -m {TINY_FACES} data.manifest={faces} output=out protocol.folds=2 model=shallow,svm"
     )
-    assert printed.startswith("2 runs, 4 fits, and 2 baselines, on 8 participants.")
+    assert printed.startswith("2 runs, 4 fits, and 3 baselines, on 8 participants.")
     assert "synthetic" in printed.lower()
     assert "report.html" in printed
     leaderboard = pd.read_csv("out/leaderboard.csv").set_index("run")
     assert leaderboard["auroc"].to_dict() == pytest.approx({r.name: auroc(r) for r in runs()})
-    assert len(list(Path("out/wandb").rglob("*.wandb"))) == 4 + 1
+    assert len(list(Path("out/wandb").rglob("*.wandb"))) == 5 + 1
     leaving = [Path("out/report.html").read_text(), *(r.sent() for r in offline_runs(Sweep("out")))]
     for private in ("S001", "synthetic-001", faces.parent.name + "/", Path.cwd().name):
         assert not any(private in text for text in leaving), private

@@ -6,7 +6,6 @@ import socket
 
 import plotly.graph_objects as go
 import pytest
-from playwright.sync_api import sync_playwright
 
 from dementia_lightning.evaluation.intervals import Estimate
 from dementia_lightning.reporting.grouping import groups
@@ -14,7 +13,6 @@ from dementia_lightning.reporting.page import Figure, Section, Table, render
 from dementia_lightning.reporting.report import chapter
 from dementia_lightning.reporting.sweep import report_sweep
 from dementia_lightning.runs.sweep import Sweep
-from tests.commands import BROWSER, require
 from tests.reporting.sweeps import GRID, add_baselines, add_run, cohort
 
 MARKER = "zqmarker"
@@ -35,13 +33,6 @@ def sweep(tmp_path_factory):
         run.update(labels=["=normal", LABEL])
     report_sweep(sweep)
     return sweep
-
-
-@pytest.fixture(scope="module")
-def browser():
-    require("browser")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=BROWSER)
 
 
 def test_the_page_and_its_downloads_name_no_person_path_or_machine(sweep):

@@ -260,7 +260,7 @@ def test_the_tables_describe_the_cohort(sweep):
     assert (
         "5-fold cross-validation over participants, stratified by class, repeated 2 times" in page
     )
-    assert "optimizer.lr=0.0001" in page
+    assert "trained with Adam at a learning rate of 0.0001 for 4 epochs" in page
 
 
 def test_long_settings_stay_within_the_terminal(sweep):

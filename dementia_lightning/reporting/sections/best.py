@@ -1,45 +1,50 @@
 """A closer look at the best configuration."""
 
+from dataclasses import replace
 from itertools import cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dementia_lightning.evaluation.auroc import Scores, roc_curve
-from dementia_lightning.evaluation.intervals import wilson
 from dementia_lightning.evaluation.metrics import METRICS, confusion, measure
 from dementia_lightning.evaluation.people import People
-from dementia_lightning.evaluation.votes import LEVELS, Level
+from dementia_lightning.evaluation.votes import LEVELS
 from dementia_lightning.reporting import plots
 from dementia_lightning.reporting.clinic import diagnoses
 from dementia_lightning.reporting.configuration import Configuration
 from dementia_lightning.reporting.page import Figure, Section, Table
+from dementia_lightning.reporting.participants import numbered
 from dementia_lightning.reporting.results import Group
+from dementia_lightning.reporting.sections import curves
 
-_CALIBRATION_BINS = 5
 _MOST_POINTS = 20_000
-_MOST_CURVES = 30
 
 
 def performance(group: Group, best: Configuration) -> Section:
     """Its metrics, curves and scores on the test folds."""
     people, samples = best.units("participant"), best.units("sample")
-    labels = best.run.info.labels
+    labels, title = best.run.info.labels, group.title(best)
     caveat = "It was picked on these same participants, so the figures here flatter it."
-    picked = group.comparison and group.comparison.best.rivals > 1
+    baselines = (c for c in group.ranked if c.baseline and c is not best)
+    rocs = [(best, plots.BLUE), *zip(baselines, cycle(plots.BASELINE_COLOURS))]
     return Section(
         "The best run",
         [
-            f"This is {group.title(best)}. {caveat if picked else ''}",
-            _metrics(best, "test", "Test metrics"),
+            f"This is {title}. {caveat * bool(group.rivals[1:])}",
+            _metrics(group, best, "test", "Test metrics"),
             *_diagnoses(group, best),
-            _roc(group, best),
-            _calibration(people),
+            curves.roc_figure(
+                "ROC of the best run and the baselines",
+                [curves.roc(c.units("participant"), group.title(c), colour) for c, colour in rocs],
+            ),
+            curves.calibration_figure(
+                "Calibration", [curves.calibration(people, title, plots.BLUE)]
+            ),
             *_learning_curves(group, best),
-            _confusion(people, "participant", labels),
-            _confusion(samples, "sample", labels),
-            _sample_scores(people, samples, labels),
+            _confusion("Confusion by participant", people, labels),
+            _confusion("Confusion by sample", samples, labels),
+            _sample_scores("Each participant's samples", best, "test", samples),
             _subgroups(people, group.part([best]).people),
         ],
     )
@@ -50,27 +55,30 @@ def external(group: Group, best: Configuration) -> Section:
     if not best.has_split("external"):
         return Section("External validation", [])
     people, samples = best.units("participant", "external"), best.units("sample", "external")
-    labels = best.run.info.labels
-    curve = plots.line(*roc_curve(Scores.of(people)), "external", plots.BLUE)
+    look = group.title(best), plots.BLUE
+    roc = curves.roc_figure("External ROC", [curves.roc(people, *look)])
     return Section(
         "External validation",
         [
             f"Cross-validation chose {group.title(best)}. The mean of its fold models then scored "
             f"{people['participant'].nunique()} other participants.",
-            _metrics(best, "external", "External metrics"),
-            *([_roc_figure([curve])] if people["label"].nunique() > 1 else []),
-            _confusion(people, "participant", labels),
-            _calibration(people),
-            _sample_scores(people, samples, labels),
+            _metrics(group, best, "external", "External metrics"),
+            *([replace(roc, note="")] if people["label"].nunique() > 1 else []),
+            _confusion("External confusion", people, best.run.info.labels),
+            curves.calibration_figure("External calibration", [curves.calibration(people, *look)]),
+            _sample_scores("Each external participant's samples", best, "external", samples),
         ],
     )
 
 
-def _metrics(best: Configuration, split: str, title: str) -> Table:
+def _metrics(group: Group, best: Configuration, split: str, title: str) -> Table:
     rows = [
         {"Metric": name, **{f"By {level}": best.metric(key, level, split) for level in LEVELS}}
         for key, name in METRICS.items()
     ]
+    if split == "test" and group.comparison and group.rivals[1:]:
+        corrected = group.comparison.best.corrected
+        rows.insert(0, {"Metric": "AUROC, corrected for picking", "By participant": corrected})
     return Table(title, rows, "The 95% intervals count participants at every level.")
 
 
@@ -83,29 +91,7 @@ def _diagnoses(group: Group, best: Configuration) -> list[Table]:
     return [Table("By diagnosis", rows, note)] * bool(rows)
 
 
-def _roc_figure(curves: list[plots.Spec], note: str = "") -> Figure:
-    layout = plots.axes("1 - specificity", "Sensitivity", unit=True)
-    return Figure(
-        "ROC by participant", curves, layout | {"shapes": [plots.guide(0, 0, 1, 1)]}, note
-    )
-
-
-def _roc(group: Group, best: Configuration) -> Figure:
-    def curve(c: Configuration, name: str, colour: str) -> plots.Spec:
-        return plots.line(*roc_curve(Scores.of(c.units("participant"))), name, colour)
-
-    others = [c for c in group.ranked if c is not best]
-    models = [c for c in others if not c.baseline][:_MOST_CURVES]
-    baselines = zip((c for c in others if c.baseline), cycle(plots.BASELINE_COLOURS))
-    curves = [
-        *(curve(c, group.title(c), plots.GREY) | {"opacity": 0.5} for c in models),
-        *(curve(c, group.title(c), colour) for c, colour in baselines),
-        curve(best, "best", plots.BLUE),
-    ]
-    return _roc_figure(curves, "The mean of the test folds' curves.")
-
-
-def _confusion(units: pd.DataFrame, level: Level, labels: list[str]) -> Figure:
+def _confusion(title: str, units: pd.DataFrame, labels: list[str]) -> Figure:
     counts = confusion(units)
     drawn = plots.heat_map(
         counts / counts.sum(axis=1, keepdims=True).clip(1e-9),
@@ -119,70 +105,58 @@ def _confusion(units: pd.DataFrame, level: Level, labels: list[str]) -> Figure:
         zmax=1,
     )
     averaged = "The mean over repeats and seeds." if units["repeat"].nunique() > 1 else ""
-    return Figure(f"Confusion by {level}", *drawn, averaged)
-
-
-def _calibration(people: pd.DataFrame) -> Figure:
-    """Scores assume even odds, so each class is given half of the weight."""
-    weight = 1 / people.groupby("label")["label"].transform("size")
-    bins = (people["score"] * _CALIBRATION_BINS).astype(int).clip(0, _CALIBRATION_BINS - 1)
-    scores, shares = [], []
-    for _, rows in people.assign(weight=weight).groupby(bins):
-        by_person = rows.groupby("participant")["weight"].sum()
-        effective = by_person.sum() ** 2 / (by_person**2).sum()
-        scores.append(np.average(rows["score"], weights=rows["weight"]))
-        shares.append(wilson(np.average(rows["label"], weights=rows["weight"]), effective))
-    trace = plots.line(scores, [share.value for share in shares], "", plots.BLUE, showlegend=False)
-    trace.update(mode="lines+markers", error_y=plots.error_bars(shares, plots.GREY))
-    layout = plots.axes("Participant's score", "Share positive", unit=True)
-    layout["shapes"] = [plots.guide(0, 0, 1, 1)]
-    return Figure(
-        "Calibration", [trace], layout, "With the classes weighted equally, as in training."
-    )
+    return Figure(title, *drawn, averaged)
 
 
 def _learning_curves(group: Group, best: Configuration) -> list[Figure]:
-    """A figure per logged quantity, of the best run that has epochs."""
-    with_epochs = ((c, table) for c in [best, *group.ranked] if len(table := c.run.table("curves")))
-    shown, curves = next(with_epochs, (None, pd.DataFrame()))
-    if shown is None:
-        return []
+    """A figure for each quantity that it logged."""
     figures = []
-    for name in curves.columns.drop(["repeat", "fold", "epoch"]):
-        folds = curves.pivot_table(name, "epoch", ["repeat", "fold"])
-        epochs = folds.index.to_numpy() + 1
-        mode = "lines" if len(epochs) > 1 else "markers"
-        traces = [
-            *(plots.line(epochs, folds[f], f"fold {f[1]}", plots.GREY, mode=mode) for f in folds),
-            plots.line(epochs, folds.mean(axis=1), "mean of folds", plots.BLUE, mode=mode),
-        ]
-        layout = plots.axes("Epoch", name)
-        layout["xaxis"]["dtick"] = len(epochs) // 8 + 1
-        figures.append(Figure("Learning curve", traces, layout, f"Of {group.title(shown)}."))
+    for name, folds in curves.by_epoch(best.run.table("curves")).items():
+        traces = [curves.learning(folds[fold], f"fold {fold[1]}", plots.GREY) for fold in folds]
+        traces.append(curves.learning(folds.mean(axis=1), "mean of folds", plots.BLUE))
+        figures.append(curves.learning_figure(name, name, traces, f"Of {group.title(best)}."))
     return figures
 
 
-def _sample_scores(people: pd.DataFrame, samples: pd.DataFrame, labels: list[str]) -> Figure:
-    """Participants are numbered by score, so that a number does not lead back to an id."""
-    people, samples = (table[table["repeat"] == 0] for table in (people, samples))
-    people = people.sort_values(["label", "score"]).assign(place=range(1, len(people) + 1))
+def _sample_scores(title: str, best: Configuration, split: str, samples: pd.DataFrame) -> Figure:
+    """A participant's mark is at what decides for them, and so on their decision's side."""
+    people, info = numbered(best, split), best.run.info
+    samples = samples[samples["seed"] == 0]
+    samples = samples.groupby(["participant", "recording", "sample", "label"], as_index=False)[
+        "score"
+    ].mean()
     samples = samples.sample(min(len(samples), _MOST_POINTS), random_state=0)
     jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(samples))
-    x = samples["participant"].map(people.set_index("participant")["place"]) + jitter
+    x = samples["participant"].map(people.set_index("participant")["number"]) + jitter
     traces = []
     for label, colour in enumerate(plots.CLASS_COLOURS):
         rows = samples["label"] == label
-        dots = plots.line(x[rows].round(2), samples["score"][rows].round(3), labels[label], colour)
+        dots = plots.line(
+            x[rows].round(2), samples["score"][rows].round(3), info.labels[label], colour
+        )
         marker = {"size": 4, "opacity": 0.5}
         traces.append(dots | {"mode": "markers", "marker": marker, "hoverinfo": "skip"})
-    bar = {"symbol": "line-ew", "size": 10, "line": {"width": 2, "color": "black"}}
-    means = plots.line(people["place"], people["score"], "participant's score", "black")
-    traces.append(means | {"mode": "markers", "marker": bar})
-    layout = plots.axes("Participant, numbered by class and score", "Sample's score", unit=True)
+    what = "share of votes" if info.decision == "vote" else "score"
+    is_right = people["positive"] == people["label"]
+    marks = [("right", is_right, "line-ew", plots.SLATE), ("wrong", ~is_right, "x-thin", plots.RED)]
+    for name, rows, symbol, colour in marks:
+        look = {"symbol": symbol, "size": 10, "line": {"width": 2, "color": colour}}
+        shown = plots.line(
+            people["number"][rows], people["support"][rows], f"{what}, {name}", colour
+        )
+        traces.append(shown | {"mode": "markers", "marker": look})
+    layout = plots.axes(
+        "Participant's number",
+        "Score" + ", or share of votes" * (info.decision == "vote"),
+        unit=True,
+    )
     layout["xaxis"].update(range=[0.3, len(people) + 0.7], dtick=len(people) // 10 + 1)
     layout["shapes"] = [plots.guide(0, 0.5, 1, 0.5, xref="paper")]
-    note = "From the first repeat and seed."
-    return Figure("Each participant's samples", traces, layout, note, wide=True)
+    note = (
+        "Dots are samples. All are means over the repeats of the first seed. The file "
+        f"{best.run.name}/participants.csv says who has each number."
+    )
+    return Figure(title, traces, layout, note, wide=True)
 
 
 def _subgroups(units: pd.DataFrame, people: People) -> Table:

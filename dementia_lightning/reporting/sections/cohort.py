@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from dementia_lightning.evaluation.intervals import hedges_g
 from dementia_lightning.evaluation.people import People
 from dementia_lightning.reporting import plots
 from dementia_lightning.reporting.page import Figure, Section, Table
@@ -92,9 +93,14 @@ def measures(group: Group) -> Section:
         classes = list(people.groupby("label"))
         rows = [
             {"Measure": name, **{labels[n]: _quartiles(rows[name]) for n, rows in classes}}
+            | {"Effect size": hedges_g(*(rows[name].dropna() for _, rows in classes[::-1]))}
             for name in people
         ]
-        note = "The median of participants' means, with its quartiles."
+        note = (
+            "The median of participants' means, with its quartiles. The effect size is Hedges' g "
+            f"with its 95% interval, positive where {labels[1]} is higher. With many measures, "
+            "some intervals exclude 0 by chance."
+        )
         parts += [Table("Measures by class", rows, note), _boxes(people, labels)]
     return Section("Measures", [*parts, *elbow_figures(group)])
 
@@ -118,6 +124,7 @@ def _boxes(people: pd.DataFrame, labels: list[str]) -> Figure:
             }
         )
     layout = plots.axes("Standard score", "")
-    layout["yaxis"]["categoryarray"] = [*map(plots.literal, people.columns[::-1])]
+    names = [*map(plots.literal, people.columns[::-1])]
+    layout["yaxis"].update(categoryarray=names, tickvals=names, ticktext=names)
     layout.update(boxmode="group", height=130 + 36 * people.shape[1])
     return Figure("Participants' measures", traces, layout, wide=True)

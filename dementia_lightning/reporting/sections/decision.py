@@ -36,7 +36,7 @@ def _curve(best: Configuration, point: OperatingPoint) -> Figure:
         "this operating point": (net_benefit(*rates, prevalence, risks), plots.BLUE),
         "the score as a risk": (benefit_by_risk(people, prevalence, risks), plots.GREEN),
         "refer everyone": (net_benefit(1, 0, prevalence, risks), plots.ORANGE),
-        "refer nobody": (0 * risks, "black"),
+        "refer nobody": (0 * risks, plots.SLATE),
     }
     traces = [plots.line(risks, y.round(4), name, colour) for name, (y, colour) in curves.items()]
     layout = plots.axes("Risk from which a clinic would refer", "Net benefit")
