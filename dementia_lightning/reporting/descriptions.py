@@ -76,7 +76,7 @@ def _faces(arguments: Settings) -> str:
 
 
 def _signing(arguments: Settings, *, has_video: bool) -> str:
-    source = "Joints were tracked with BlazePose (Bazarevsky et al., 2020). " * has_video
+    source = "Joints were tracked with BlazePose (Bazarevsky et al., 2020). " * bool(has_video)
     unit = "pixels" if arguments["coordinates"] == "pixels" else "body sizes from the neck"
     seconds = arguments.get("time_axis") or arguments["clip_seconds"]
     return (
