@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from dementia_lightning.cohort.records import Subject
 from dementia_lightning.errors import UserError
+from dementia_lightning.landmarks.identity import Appearance, people_by_look
 from dementia_lightning.landmarks.tracks import Candidates, people
 
 UNCLEAR = "unclear who the participant is"
@@ -15,17 +16,29 @@ _EDGE = 0.15
 """The share of the picture's width, on each side, in which a person is a bystander."""
 _GLIMPSE = 0.5
 """Seconds. What is seen for less may be a false detection."""
+_INSET = 0.5
+"""An inset's face is under this share of another in view, and of its own size at other times."""
 
 
 @dataclass(frozen=True, eq=False)
 class _Person:
-    """Their candidate in each frame, their seconds in view, and their median place in pixels."""
+    """Their candidate in each frame, their seconds in view, and their median place in pixels.
+
+    `moment` is a second at which they are seen, in the middle of their longest stay.
+    """
 
     choices: dict[int, int]
     seconds: float
     x: float
     y: float
     size: float
+    moment: float
+
+    def takes_turns_with(self, other: "_Person") -> bool:
+        """Whether the two are seen in one place, and hardly ever together."""
+        together = len(self.choices.keys() & other.choices.keys())
+        is_near = np.hypot(self.x - other.x, self.y - other.y) < 1.5 * max(self.size, other.size)
+        return bool(is_near and together < 0.2 * min(len(self.choices), len(other.choices)))
 
     def passes_by(self, longest: float) -> bool:
         """Whether they are in view only briefly, beside someone seen for `longest` seconds."""
@@ -35,10 +48,11 @@ class _Person:
 def follow(
     times: NDArray[np.float64],
     frames: Sequence[Candidates],
-    subject: Subject | None,
+    subject: Subject | float | None,
     picture: tuple[int, int] | None = None,
     *,
     flipped: bool = False,
+    appearance: Appearance | None = None,
 ) -> NDArray[np.intp]:
     """Which candidate is the participant in each frame, or -1 where they are not seen.
 
@@ -46,37 +60,103 @@ def follow(
         times: `(T,)` seconds, increasing.
         frames: For each time `(K, 3)`: each person's x, y and size in pixels, all finite. The point
             is the head or neck, and the size is that of a face: about half the shoulders' width.
-        subject: The manifest's choice, as a player shows the picture.
+        subject: The manifest's choice, as a player shows the picture. A number is a second.
         picture: Its width and height, if known.
         flipped: Whether the candidates come from a mirror image of what a player shows.
+        appearance: Without it, people are told apart by place alone.
 
     Raises:
         UserError: If it is not plain who the participant is, or nobody is where `subject` says.
     """
     step = float(np.median(np.diff(times))) if len(times) > 1 else 1.0
+    found = people_by_look(times, frames, appearance) if appearance else people(times, frames)
     everyone = []
-    for choices in people(times, frames):
+    for choices in (_less_insets(each, frames) for each in found) if appearance else found:
         x, y, size = np.median([frames[frame][k] for frame, k in choices.items()], axis=0)
         x = (picture[0] if picture else 0) - x if flipped else x
-        everyone.append(_Person(choices, len(choices) * step, x, y, size))
+        everyone.append(_Person(choices, len(choices) * step, x, y, size, _moment(choices, times)))
     chosen = np.full(len(times), -1, np.intp)
     if everyone:
-        participant = _participant(everyone, subject, picture).choices
-        chosen[list(participant)] = list(participant.values())
+        longest = max(person.seconds for person in everyone)
+        real = [person for person in everyone if person.seconds >= min(_GLIMPSE, longest / 3)]
+        if isinstance(subject, float | int):
+            participant = _at_second(subject, real, appearance)
+        else:
+            participant = _participant(real, subject, picture, has_looks=appearance is not None)
+        chosen[list(participant.choices)] = list(participant.choices.values())
     return chosen
 
 
+def _less_insets(choices: dict[int, int], frames: Sequence[Candidates]) -> dict[int, int]:
+    """Without the frames in which a call shows the person small, beside whoever is speaking."""
+    full = np.percentile([frames[frame][k, 2] for frame, k in choices.items()], 95)
+    return {
+        frame: k
+        for frame, k in choices.items()
+        if frames[frame][k, 2] >= _INSET * min(full, frames[frame][:, 2].max())
+    }
+
+
+def _moment(choices: dict[int, int], times: NDArray[np.float64]) -> float:
+    frames = np.sort(list(choices))
+    stay = max(np.split(frames, np.flatnonzero(np.diff(frames) > 1) + 1), key=len)
+    return float(times[stay[len(stay) // 2]])
+
+
 def _participant(
-    everyone: list[_Person], subject: Subject | None, picture: tuple[int, int] | None
+    real: list[_Person],
+    subject: Subject | None,
+    picture: tuple[int, int] | None,
+    *,
+    has_looks: bool,
 ) -> _Person:
-    longest = max(person.seconds for person in everyone)
-    real = [person for person in everyone if person.seconds >= min(_GLIMPSE, longest / 3)]
+    longest = max(person.seconds for person in real)
     staying = [person for person in real if not person.passes_by(longest)]
+    # No place can say which is meant of those who take turns in it.
+    turns = {p: [q for q in staying if has_looks and p.takes_turns_with(q)] for p in real}
+    real = [person for person in real if person in staying or not turns[person]]
     if subject is None:
+        if takers := [person for person in _inside(staying, picture) if turns[person]]:
+            raise _taking_turns([takers[0], *turns[takers[0]]])
         return _plain_subject(real, staying, picture)
     if isinstance(subject, str):
-        return _on_side(subject, real, staying, picture)
-    return _at_point(subject, real, staying, picture)
+        person = _on_side(subject, real, staying, picture)
+    else:
+        person = _at_point(subject, real, staying, picture)
+    if turns[person]:
+        raise _taking_turns([person, *turns[person]])
+    return person
+
+
+def _taking_turns(persons: list[_Person]) -> UserError:
+    return UserError(
+        f"{len(persons)} people take turns in one place, and are seen {_moments(persons)}. Say who "
+        "the participant is: set `subject` in the manifest to a time at which the video shows "
+        f'them, such as "at {persons[0].moment:.1f} s", or set `start` and `end` to their part.',
+        cause=UNCLEAR,
+    )
+
+
+def _at_second(second: float, real: list[_Person], appearance: Appearance | None) -> _Person:
+    if appearance is None:
+        raise UserError(
+            "`subject` is a time, which only a video can use. Set it to left or right.",
+            cause=UNCLEAR,
+        )
+    person = min(real, key=lambda person: appearance.from_named(person.choices))
+    if np.isinf(appearance.from_named(person.choices)):
+        raise UserError(
+            f"`subject` says that the participant is seen at {second:g} s, but no one face is plain "
+            "then, or it is not seen in the part that is used. People are seen "
+            f"{_moments(real)}. Give one of those times.",
+            cause=UNCLEAR,
+        )
+    return person
+
+
+def _moments(persons: list[_Person]) -> str:
+    most_seen = sorted(persons, key=lambda person: -person.seconds)[:5]
+    return " and ".join(f"at {moment:.1f} s" for moment in sorted(p.moment for p in most_seen))
 
 
 def _off_centre(person: _Person, picture: tuple[int, int] | None) -> float:

@@ -4,7 +4,8 @@ A first pass finds faces five times a second and follows the participant's. The 
 body under that face, so it cannot wander to anyone else's, in blocks that any core may take.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -13,12 +14,13 @@ from numpy.typing import NDArray
 from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError
 from dementia_lightning.landmarks.body import OTHERS, Pose, body_square, find_pose, on_picture
+from dementia_lightning.landmarks.changes import runs
 from dementia_lightning.landmarks.faces import face_finder
-from dementia_lightning.landmarks.following import follow
 from dementia_lightning.landmarks.keypoints import FACE_POINTS, JOINTS, MESH_VERTICES, Keypoints
+from dementia_lightning.landmarks.looks import Looks
 from dementia_lightning.landmarks.mesh import is_at, track_mesh
 from dementia_lightning.landmarks.model_files import FACE_DETECTOR, FACE_MESH, POSE
-from dementia_lightning.landmarks.tracks import collected
+from dementia_lightning.landmarks.watching import Followed, Watched, follow_watched, watch
 from dementia_lightning.parallel import thread_map
 from dementia_lightning.progress import progress
 from dementia_lightning.video.pictures import Picture
@@ -29,6 +31,8 @@ POSE_VERSION = 1
 """Raised whenever the same video starts to give other keypoints."""
 
 _LOOKS_A_SECOND = 5
+_WATCHED = 10
+"""Pictures of the first pass that one core takes at a time."""
 BLOCK = 48
 """Frames that are tracked in a row. It is fixed, so that results do not depend on the cores."""
 _SETTLING = 2
@@ -40,33 +44,43 @@ _OTHERS = slice(-len(OTHERS), None)
 
 
 @dataclass(frozen=True)
+class Tracked(Keypoints):
+    """Keypoints from a video, with the seconds at which it is reframed, and a few looks."""
+
+    cuts: Sequence[float] = ()
+    looks: Looks | None = None
+
+
+@dataclass(frozen=True)
 class Sightings:
     """Where the participant's face was found.
 
     Attributes:
         times: `(N,)` seconds.
         faces: `(N, 3)` x, y and size.
-        displaced: The seconds at which another face was in its place.
+        barred: `(M, 2)` the seconds between which the picture is frozen, cut or of someone else.
+            They are in order, and do not overlap.
+        cuts: As in `Tracked`.
+        looks: Likewise.
     """
 
     times: NDArray[np.float64]
     faces: NDArray[np.float64]
-    displaced: NDArray[np.float64]
+    barred: NDArray[np.float64]
+    cuts: Sequence[float]
+    looks: Looks
 
     def at(self, time: float) -> NDArray[np.float64] | None:
         """Where the face is expected, or `None` if the body there may not be the participant's."""
-        near = _neighbours(self.times, time, _UNSEEN)
-        if not near or _neighbours(self.displaced, time, 1 / _LOOKS_A_SECOND):
+        after, bar = int(self.times.searchsorted(time)), self.barred[:, 0].searchsorted(time)
+        beside = [n for n in (after - 1, after) if 0 <= n < len(self.times)]
+        near = [n for n in beside if abs(self.times[n] - time) < _UNSEEN]
+        if not near or (bar and time < self.barred[bar - 1, 1]):
             return None
         return np.array([np.interp(time, self.times[near], axis) for axis in self.faces[near].T])
 
 
-def _neighbours(times: NDArray[np.float64], time: float, within: float) -> list[int]:
-    after = int(times.searchsorted(time))
-    return [n for n in (after - 1, after) if 0 <= n < len(times) and abs(times[n] - time) < within]
-
-
-def video_keypoints(source: Source, threads: int) -> Keypoints:
+def video_keypoints(source: Source, threads: int) -> Tracked:
     """The participant's joints and face points in each frame, with NaN for what is not seen.
 
     Raises:
@@ -94,36 +108,58 @@ def video_keypoints(source: Source, threads: int) -> Keypoints:
         )
     face = None if np.isnan(found[:, _FACE]).all() else found[:, _FACE]
     size = video.display.width, video.display.height
-    return Keypoints(
-        times, found[:, _BODY], face, video.format, *size, tuple(OTHERS), found[:, _OTHERS]
+    others = tuple(OTHERS), found[:, _OTHERS]
+    return Tracked(
+        times, found[:, _BODY], face, video.format, *size, *others, sightings.cuts, sightings.looks
     )
 
 
 def sight(video: Video, source: Source, threads: int) -> Sightings:
     """Where the participant's face is, a few times a second."""
-    places = video.nearest(np.arange(video.start, video.end, 1 / _LOOKS_A_SECOND))
+    # The last frame too, as nothing else would show a cut just before the end.
+    wanted = np.append(np.arange(video.start, video.end, 1 / _LOOKS_A_SECOND), video.end)
+    places = video.nearest(wanted)
     places = places[np.unique(video.times[places], return_index=True)[1]]
+    groups = np.split(places, range(_WATCHED, len(places), _WATCHED))
     find_faces = face_finder(video, threads)
-    found = thread_map(lambda p: find_faces(p.rgb()), video.pictures(places, threads), threads)
-    faces = collected(progress(found, "finding people", total=len(places), unit="frame"))
-    picture = video.display.width, video.display.height
+
+    def overlapping() -> Iterator[list[Picture]]:
+        before: list[Picture] = []
+        for pictures in video.groups(groups, threads):
+            yield before + pictures
+            before = pictures[-1:]
+
+    def watched(pictures: list[Picture]) -> Watched:
+        times = np.array([picture.time for picture in pictures])
+        return watch(times, [picture.rgb() for picture in pictures], find_faces, hands=True)
+
+    found = thread_map(watched, overlapping(), threads, ahead=threads + 1)
+    parts = progress(found, "finding people", total=len(groups), unit="part")
     times = video.times[places]
-    chosen = follow(times, faces, source.subject, picture, flipped=source.mirrored)
-    seen = np.flatnonzero(chosen >= 0)
+    followed = follow_watched(times, parts, source, video, overlap=1)
+    seen = np.flatnonzero(followed.chosen >= 0)
     if not len(seen):
         raise UserError(
             "nobody was found in the video. Check that it shows the face, upright and not too "
             "small, and the upper body; or leave the recording out.",
             cause="face not seen",
         )
-    own = Sightings(times[seen], np.array([faces[n][chosen[n]] for n in seen]), np.empty(0))
-    displaced = [
-        times[n]
-        for n in np.flatnonzero(chosen < 0)
-        if (expected := own.at(times[n])) is not None
-        and any(np.hypot(*(other - expected)[:2]) < other[2] + expected[2] for other in faces[n])
-    ]
-    return replace(own, displaced=np.array(displaced))
+    faces = np.array([followed.faces[n][followed.chosen[n]] for n in seen])
+    cuts = times[followed.cuts].tolist()
+    return Sightings(times[seen], faces, _barred(times, followed), cuts, followed.looks)
+
+
+def _barred(times: NDArray[np.float64], followed: Followed) -> NDArray[np.float64]:
+    """A cut may fall on any frame between two sightings, so all of those are barred."""
+    # Step n leads to frame n, and one more leads on from the last.
+    is_barred = np.append(followed.frozen | followed.cuts, False)
+    for first, stop in runs(followed.chosen < 0).tolist():
+        ends = [n for n in (first - 1, stop) if 0 <= n < len(times)]
+        own = np.array([followed.faces[n][followed.chosen[n]] for n in ends])
+        others = np.vstack(followed.faces[first:stop])[:, None]
+        is_taken = np.linalg.norm((others - own)[..., :2], axis=2) < (others + own)[..., 2]
+        is_barred[first : stop + 1] |= is_taken.any() or followed.upheavals[first : stop + 1].any()
+    return np.asarray(np.r_[-np.inf, times, np.inf][runs(is_barred)])
 
 
 def _unseen(frames: int) -> NDArray[np.float32]:

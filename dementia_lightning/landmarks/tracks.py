@@ -5,7 +5,7 @@ people, likeliest first, under the one rule that always holds: nobody is in two 
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,13 +13,15 @@ from numpy.typing import NDArray
 
 Candidates = NDArray[np.float64]
 """`(K, 3)`: the x, y and size of each head in one frame, in pixels."""
+Sighting = tuple[int, int]
+"""A frame, and one of its candidates."""
 
 _JITTER = 0.6
 _SPEED = 2.5
 """A head continues a track if within `_JITTER` sizes, and this many more for each second."""
-_MAX_STEP = 0.35
+MAX_STEP = 0.35
 """Seconds between frames over which a track continues."""
-_MAX_JUMP = 2.0
+MAX_JUMP = 2.0
 """How many sizes from where they were last seen a person may come back."""
 _CROSSING = 2.0
 """Seconds for which one head, where two have just met, is nobody's."""
@@ -28,7 +30,7 @@ _LOOK_BACK, _LINKS = 500, 8
 
 
 @dataclass
-class _Track:
+class Track:
     """`choices` maps each frame to a candidate. A `contested` track began where two met."""
 
     contested: bool
@@ -43,35 +45,47 @@ class _Track:
         return next(reversed(self.choices))
 
 
-def collected(frames: Iterable[Candidates]) -> list[Candidates]:
-    """`list`, for frames that are still being decoded, which keeps no array until the last.
+class People:
+    """Tracks, in the order in which they end, being joined. `owners` has each one's person."""
 
-    glibc puts small arrays in the gaps beside FFmpeg's aligned pictures, whose memory it then
-    never uses again: up to a picture's worth for each array.
-    """
-    plain = [heads.tolist() for heads in frames]
-    return [np.reshape(heads, (-1, 3)) for heads in plain]
+    def __init__(self, times: NDArray[np.float64], tracks: Sequence[Track]) -> None:
+        sure = (t for t in tracks if not t.contested or times[t.last] - times[t.first] > _CROSSING)
+        self.tracks = sorted(sure, key=lambda track: track.last)
+        self.owners = list(range(len(self.tracks)))
+        self._members = {number: [number] for number in self.owners}
+        self._seen = {number: dict(track.choices) for number, track in enumerate(self.tracks)}
+
+    def tracks_of(self, track: int) -> list[int]:
+        """All the tracks of this one's person."""
+        return self._members[self.owners[track]]
+
+    def may_join(self, a: int, b: int) -> bool:
+        """Whether two tracks are of two people so far, who are never in view together."""
+        these, those = self._seen[self.owners[a]], self._seen[self.owners[b]]
+        return these is not those and these.keys().isdisjoint(those.keys())
+
+    def join(self, a: int, b: int) -> None:
+        """Make one person of two tracks' people, if they may be joined."""
+        if self.may_join(a, b):
+            small, large = sorted(
+                (self.owners[a], self.owners[b]), key=lambda n: len(self._seen[n])
+            )
+            self._seen[large].update(self._seen.pop(small))
+            for number in self._members.pop(small):
+                self.owners[number] = large
+                self._members[large].append(number)
+
+    def everyone(self) -> list[dict[int, int]]:
+        """For each person, the candidate that they are in each frame in which they are seen."""
+        return list(self._seen.values())
 
 
 def people(times: NDArray[np.float64], frames: Sequence[Candidates]) -> list[dict[int, int]]:
-    """For each person, the candidate that they are in each frame in which they are seen."""
-    tracks = [
-        track
-        for track in _tracks(times, frames)
-        if not track.contested or times[track.last] - times[track.first] > _CROSSING
-    ]
-    tracks.sort(key=lambda track: track.last)
-    owners = list(range(len(tracks)))
-    members = {number: [number] for number in owners}
-    seen = {number: dict(track.choices) for number, track in enumerate(tracks)}
-    for _, earlier, later in sorted(_links(times, frames, tracks)):
-        small, large = sorted((owners[earlier], owners[later]), key=lambda n: len(seen[n]))
-        if small != large and seen[large].keys().isdisjoint(seen[small].keys()):
-            seen[large].update(seen.pop(small))
-            for number in members.pop(small):
-                owners[number] = large
-                members[large].append(number)
-    return list(seen.values())
+    """`People.everyone`, by place alone."""
+    found = People(times, tracks_of(times, frames))
+    for _, earlier, later in links_of(times, frames, found.tracks):
+        found.join(earlier, later)
+    return found.everyone()
 
 
 def distances(these: Candidates, those: Candidates) -> NDArray[np.float64]:
@@ -81,23 +95,31 @@ def distances(these: Candidates, those: Candidates) -> NDArray[np.float64]:
     return np.asarray(np.hypot(moved, 3 * np.log(a[..., 2] / b[..., 2])))
 
 
-def _tracks(times: NDArray[np.float64], frames: Sequence[Candidates]) -> list[_Track]:
-    """Chains of sightings in which each has one successor within reach, and each one forerunner."""
-    tracks: list[_Track] = []
-    before: list[_Track] = []
+def tracks_of(
+    times: NDArray[np.float64],
+    frames: Sequence[Candidates],
+    unbroken: Collection[Sighting] | None = None,
+) -> list[Track]:
+    """Chains of sightings in which each has one successor within reach, and each one forerunner.
+
+    If `unbroken` is given, every other sighting begins a track.
+    """
+    tracks: list[Track] = []
+    before: list[Track] = []
     for frame, heads in enumerate(frames):
         step = times[frame] - times[frame - 1] if frame else math.inf
         near = np.zeros((len(heads), len(before)), bool)
-        if near.size and step <= _MAX_STEP:
+        if near.size and step <= MAX_STEP:
             near = distances(heads, frames[frame - 1]) < _JITTER + _SPEED * step
         successors, now = near.sum(axis=0), []
         for choice, row in enumerate(near):
             only_heir_of = [before[n] for n in np.flatnonzero(row & (successors == 1))]
-            if len(only_heir_of) == row.sum() == 1:
+            is_unbroken = unbroken is None or (frame, choice) in unbroken
+            if len(only_heir_of) == row.sum() == 1 and is_unbroken:
                 track = only_heir_of[0]
             else:
                 # A head that was found twice in one frame is not two people meeting.
-                track = _Track(contested=sum(len(t.choices) > 1 for t in only_heir_of) > 1)
+                track = Track(contested=sum(len(t.choices) > 1 for t in only_heir_of) > 1)
                 tracks.append(track)
             track.choices[frame] = choice
             now.append(track)
@@ -105,10 +127,10 @@ def _tracks(times: NDArray[np.float64], frames: Sequence[Candidates]) -> list[_T
     return tracks
 
 
-def _links(
-    times: NDArray[np.float64], frames: Sequence[Candidates], tracks: Sequence[_Track]
+def links_of(
+    times: NDArray[np.float64], frames: Sequence[Candidates], tracks: Sequence[Track]
 ) -> list[tuple[float, int, int]]:
-    """The cost of joining each track to earlier ones, given in the order in which they end."""
+    """The cost of joining each of `People.tracks` to earlier ones, lowest first."""
     ends = np.array([track.last for track in tracks], int)
     last_seen = np.reshape([frames[t.last][t.choices[t.last]] for t in tracks], (-1, 3))
     links = []
@@ -117,6 +139,6 @@ def _links(
         earlier = np.arange(max(0, ended - _LOOK_BACK), ended)
         jumps = distances(frames[track.first][[track.choices[track.first]]], last_seen[earlier])[0]
         costs = jumps + 0.1 * np.log1p(times[track.first] - times[ends[earlier]])
-        best = [n for n in np.argsort(costs, kind="stable")[:_LINKS] if jumps[n] < _MAX_JUMP]
+        best = [n for n in np.argsort(costs, kind="stable")[:_LINKS] if jumps[n] < MAX_JUMP]
         links += [(float(costs[n]), int(earlier[n]), later) for n in best]
-    return links
+    return sorted(links)

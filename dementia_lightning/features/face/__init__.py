@@ -70,11 +70,12 @@ class FaceSegments(Extractor):
         size = video.display.width, video.display.height
         footage = Footage(video.format, video.end - video.start, *size, video.fps)
         usable, left_out = len(times) / wanted, wanted - len(times)
-        if crops.faces is None:
+        if crops.faces is None or crops.looks is None:
             return Summary(footage, times, usable, left_out, views=self._views())
         writer.append("faces", crops.faces)
-        views = self._views() | {"dynamics": DYNAMICS}
-        return Summary(footage, times, usable, left_out, (), views, ["faces"], ["dynamics"])
+        writer.append("looks", crops.looks)
+        views, not_views = self._views() | {"dynamics": DYNAMICS}, ["faces", "looks"]
+        return Summary(footage, times, usable, left_out, (), views, not_views, ["dynamics"])
 
     def make(self, view: str, source: Source, samples: Samples, cache: Cache, threads: int) -> Any:
         return face_dynamics(Video(source), samples.summary.times, samples.arrays["faces"], threads)

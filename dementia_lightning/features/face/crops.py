@@ -16,8 +16,9 @@ from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError
 from dementia_lightning.features.face.measures import CROP_FACES
 from dementia_lightning.landmarks.faces import FaceFinder, face_finder, look_closer
-from dementia_lightning.landmarks.following import follow
-from dementia_lightning.landmarks.tracks import Candidates, collected, people
+from dementia_lightning.landmarks.looks import Looks
+from dementia_lightning.landmarks.tracks import people
+from dementia_lightning.landmarks.watching import Watched, follow_watched, watch
 from dementia_lightning.parallel import thread_map
 from dementia_lightning.progress import progress
 from dementia_lightning.video.crops import Square
@@ -41,12 +42,14 @@ class Segment:
 class Crops:
     """The segments that can be made, and each one's `(FRAMES, S, S, 3)` RGB images in turn.
 
-    `faces` has each segment's x, y and size of the face, if one was looked for.
+    `faces` has each segment's x, y and size of the face, if one was looked for, and `looks` a few
+    of the participant's.
     """
 
     segments: list[Segment]
     images: Iterator[NDArray[np.uint8]]
     faces: NDArray[np.float64] | None = None
+    looks: Looks | None = None
 
 
 def spread(video: Video, most: int) -> tuple[list[Segment], int]:
@@ -93,7 +96,7 @@ def whole_frames(video: Video, segments: list[Segment], size: int, threads: int)
 def face_crops(
     video: Video, source: Source, segments: list[Segment], size: int, threads: int, scratch: Path
 ) -> Iterator[Crops]:
-    """The participant's face in each segment that shows it in every frame.
+    """The participant's face in each segment that shows it live in every frame, with no cut.
 
     Who the participant is can be told only at the end, and decoding is too slow to do twice. So
     everyone's crops are kept in a temporary file in `scratch` until then.
@@ -105,22 +108,29 @@ def face_crops(
     offsets: dict[tuple[int, tuple[int, ...]], int] = {}
     with tempfile.TemporaryFile(dir=scratch) as waiting:
 
-        def keep_crops() -> Iterator[Candidates]:
+        def keep_crops() -> Iterator[Watched]:
             bar = progress(found, "finding faces", total=len(segments), unit="segment")
-            for number, (candidates, crops) in enumerate(bar):
-                yield from candidates
+            for number, (watched, crops) in enumerate(bar):
+                yield watched
                 for choices, crop in crops.items():
                     offsets[number, choices] = waiting.tell()
                     np.save(waiting, crop)
 
-        faces = collected(keep_crops())
         times = video.times[np.concatenate([segment.places for segment in segments])]
-        picture = video.display.width, video.display.height
-        chosen = follow(times, faces, source.subject, picture, flipped=source.mirrored)
+        followed = follow_watched(times, keep_crops(), source, video)
+        faces, chosen = followed.faces, followed.chosen
         keys = enumerate(map(tuple, chosen.reshape(-1, FRAMES).tolist()))
-        usable = {key[0]: offsets[key] for key in keys if key in offsets}
-        if not usable:
+        whole = {key[0]: offsets[key] for key in keys if key in offsets}
+        if not whole:
             raise _no_face(int((chosen >= 0).sum()), len(chosen))
+        is_spoilt = (followed.cuts | followed.frozen).reshape(-1, FRAMES)[:, 1:].any(axis=1)
+        usable = {number: offset for number, offset in whole.items() if not is_spoilt[number]}
+        if not usable:
+            raise UserError(
+                f"the picture freezes or cuts in every {FRAMES / FPS:g} s segment that shows the "
+                "participant. Give a recording that runs smoothly, or leave this one out.",
+                cause="frozen or cut",
+            )
 
         def load(offset: int) -> NDArray[np.uint8]:
             waiting.seek(offset)
@@ -128,17 +138,19 @@ def face_crops(
 
         middles = [number * FRAMES + FRAMES // 2 for number in usable]
         boxes = np.array([faces[frame][chosen[frame]] for frame in middles])
-        yield Crops([segments[number] for number in usable], map(load, usable.values()), boxes)
+        made = [segments[number] for number in usable]
+        yield Crops(made, map(load, usable.values()), boxes, followed.looks)
 
 
 def _everyone(
     pictures: list[Picture], find_faces: FaceFinder, size: int
-) -> tuple[list[Candidates], dict[tuple[int, ...], NDArray[np.uint8]]]:
-    """Each frame's faces, and the crops of those seen throughout, by their place in each frame."""
+) -> tuple[Watched, dict[tuple[int, ...], NDArray[np.uint8]]]:
+    """What a segment shows, and the crops of those seen throughout, by their place in a frame."""
     images = [picture.rgb() for picture in pictures]
-    faces = [find_faces(image) for image in images]
-    crops = {}
-    for person in people(np.array([picture.time for picture in pictures]), faces):
+    times = np.array([picture.time for picture in pictures])
+    watched = watch(times, images, find_faces)
+    faces, crops = watched.faces, {}
+    for person in people(times, faces):
         if len(person) == FRAMES:
             choices = tuple(person[frame] for frame in range(FRAMES))
             # One box for the segment, so that the detector's jitter is not motion.
@@ -146,7 +158,7 @@ def _everyone(
             x, y, side = np.mean(boxes, axis=0)
             square = Square(x, y, CROP_FACES * side)
             crops[choices] = np.stack([square.cut(image, size) for image in images])
-    return faces, crops
+    return watched, crops
 
 
 def _no_face(seen: int, frames: int) -> UserError:

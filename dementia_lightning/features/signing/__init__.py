@@ -24,6 +24,7 @@ from dementia_lightning.features.samples import (
 )
 from dementia_lightning.features.signing import images
 from dementia_lightning.features.signing.dynamics import body_dynamics, dynamics_view
+from dementia_lightning.features.signing.edits import in_one_framing, less_freezes
 from dementia_lightning.features.signing.measures import (
     UNITS,
     checked_measures,
@@ -40,13 +41,13 @@ from dementia_lightning.landmarks.keypoint_files import (
 )
 from dementia_lightning.landmarks.keypoints import Keypoints
 from dementia_lightning.landmarks.model_files import model_file
-from dementia_lightning.landmarks.pose import POSE_MODELS, POSE_VERSION, video_keypoints
+from dementia_lightning.landmarks.pose import POSE_MODELS, POSE_VERSION, Tracked, video_keypoints
 from dementia_lightning.views import View
 
 MIN_SEEN = 0.1
 """The share of a clip in which a wrist must be seen. Resting hands are often out of the picture."""
 _DEBUG_SECONDS = 10.0
-_ARRAYS = ("times", "body", "face", "others")
+_ARRAYS = ("times", "body", "face", "others", "looks")
 _EVEN = 0.02
 """The share by which clips may differ in length and count as equal: about a frame in 2 s."""
 _PLOT = View.rgb(images.SIZE, images.SIZE, shows_people=False)
@@ -106,7 +107,12 @@ class SigningClips(Extractor):
         object.__setattr__(self, "joints", tuple(self.joints))
 
     def keypoints(self, source: Source, cache: Cache, threads: int = 1) -> Keypoints:
-        """The participant's keypoints, cached apart from the clips so that settings can change."""
+        """The participant's keypoints, as from one camera that never froze."""
+        found = self.tracked(source, cache, threads)
+        return in_one_framing(less_freezes(found), found.cuts)
+
+    def tracked(self, source: Source, cache: Cache, threads: int = 1) -> Tracked:
+        """The keypoints as found, cached apart from the clips so that settings can change."""
         if is_image(source):
             raise UserError("a trajectory image has no keypoints. Give the video instead.")
         source, is_file = self._used_part(source), is_keypoint_file(source.path)
@@ -114,14 +120,14 @@ class SigningClips(Extractor):
         def fill(writer: EntryWriter) -> dict[str, Any]:
             found = read_keypoints(source) if is_file else video_keypoints(source, threads)
             for name in _ARRAYS:
-                if (array := getattr(found, name)) is not None:
+                if (array := getattr(found, name, None)) is not None:
                     writer.append(name, array)
             return {name: value for name, value in vars(found).items() if name not in _ARRAYS}
 
         settings = [self.code_key(), is_file, reading(source)]
         entry = cache.entry(cache.digest(source.path), "keypoints", settings, fill)
         arrays: dict[str, Any] = {name: entry.arrays.get(name) for name in _ARRAYS}
-        return Keypoints(**arrays, **entry.facts)
+        return Tracked(**arrays, **entry.facts)
 
     def _used_part(self, source: Source) -> Source:
         return replace(source, first_seconds=self.first_seconds)
@@ -220,7 +226,7 @@ class SigningClips(Extractor):
     def make(self, view: str, source: Source, samples: Samples, cache: Cache, threads: int) -> Any:
         keypoints = self.keypoints(source, cache, threads)
         if keypoints.others is None and keypoints.other_names:
-            keypoints = read_keypoints(self._used_part(source), every_joint=True)
+            keypoints = less_freezes(read_keypoints(self._used_part(source), every_joint=True))
         length = self.time_axis or self.clip_seconds
         return body_dynamics(keypoints, self.joints, samples.summary.times, length, self.window)
 

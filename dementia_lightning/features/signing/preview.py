@@ -41,7 +41,7 @@ def signer_preview(extractor: "SigningClips", source: Source, cache: Cache) -> P
         part = replace(source, start=start, end=start + _SECONDS)
     footage = extractor.survey(part, cache)
     found = Preview.of(extractor.for_cohort([footage]).samples(part, cache))
-    pictures = _skeletons(extractor.keypoints(part, cache), video) | found.pictures
+    pictures = _skeletons(extractor.tracked(part, cache), video) | found.pictures
     if not video:
         return replace(found, pictures=pictures)
     seconds = video.end - video.start
