@@ -32,6 +32,7 @@ HELD_OUT |= {"gebaerden", "du_wohn_wo"}
 
 
 def clip_path(name: str) -> Path:
+    """The public clip of that name."""
     return next(p for kind in ("faces", "signers") for p in SHARED_DATA.glob(f"{kind}/**/{name}.*"))
 
 
@@ -52,6 +53,7 @@ def looped(name: str, seconds: float, start: float = 0) -> Frames:
 
 
 def save(path: Path, frames: Frames, crf: int = 23, preset: str = "ultrafast") -> Path:
+    """As H.264, at `RATE`."""
     with av.open(path, "w") as output:
         height, width, _ = frames[0].shape
         options = {"preset": preset, "crf": str(crf), "threads": "1", "g": str(2 * RATE)}
@@ -89,6 +91,7 @@ def with_hand(frames: Frames) -> Frames:
 
 
 def dissolved(frames: Frames, others: Frames) -> Frames:
+    """Fading from the first frames to the others."""
     shares = np.linspace(0, 1, len(frames) + 2)[1:-1]
     pairs = zip(frames, others, shares, strict=True)
     return [cv2.addWeighted(frame, 1 - share, other, share, 0) for frame, other, share in pairs]

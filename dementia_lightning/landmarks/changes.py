@@ -1,5 +1,6 @@
 """What changes from one picture to the next: a head, the whole scene, or nothing at all."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
@@ -7,15 +8,15 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from dementia_lightning.video.crops import Square
-
 Image = NDArray[np.uint8]
 
 _PATCH, _SMALL = 96, 48
 _GRID = np.dstack(np.indices((_SMALL, _SMALL), np.float32)[::-1])
 _HEAD = (((_GRID - (23.5, 22)) / (13, 21)) ** 2).sum(axis=2) < 1
-_UNEXPLAINED = 0.1
-"""The share of its detail by which most of a head rarely differs from itself a moment before."""
+FAMILIAR, STRANGE = 0.1, 0.15
+"""The `strangeness` that one head rarely passes, and that two people's rarely fall short of."""
+_MIXED, _FADED = 0.3, 2.0
+"""A mix is within this share of its ends' difference, which is at least so many grey levels."""
 _SCENE = 64
 _LIVE, _REFRESH, _DEAD = 3.5, 5.0, 1.5
 """Grey levels: the least change of a live picture, and the most and the usual of a frozen one."""
@@ -23,9 +24,16 @@ _SUSTAINED, _FREEZE = 4, 3
 """Steps in a row that show how much the live picture changes, and that make a freeze."""
 
 
-def patches(before: Image, after: Image, square: Square) -> tuple[Image, Image]:
-    """The same square of two RGB pictures, in their green."""
-    return square.cut(before[..., 1], _PATCH), square.cut(after[..., 1], _PATCH)
+def patches(images: Sequence[Image], x: float, y: float, side: float) -> list[Image]:
+    """The green of one square of each RGB picture. They alias alike, so nothing is blurred first."""
+    step = side / _PATCH
+    placing = np.array([[step, 0, x - side / 2], [0, step, y - side / 2]])
+    how: Any = {
+        "flags": cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        "borderMode": cv2.BORDER_REPLICATE,
+    }
+    cut: list[Any] = [cv2.warpAffine(image, placing, (_PATCH, _PATCH), **how) for image in images]
+    return [patch[..., 1] for patch in cut]
 
 
 def change(before: Image, after: Image) -> float:
@@ -33,23 +41,41 @@ def change(before: Image, after: Image) -> float:
     return float(abs(cv2.blur(np.subtract(before, after, dtype=np.float32), (3, 3))).max())
 
 
-def is_replaced(before: Image, after: Image) -> bool:
-    """Whether the heads in two patches differ nearly all over, and not by having moved."""
-    size = _SMALL, _SMALL
-    first, second = (cv2.resize(p, size, interpolation=cv2.INTER_AREA) for p in (before, after))
-    if _unexplained(first, second) < _UNEXPLAINED:
+def strangeness(before: Image, after: Image) -> float:
+    """The share of its detail by which most of a head differs in two patches, less any motion."""
+    first, second = _halved(before), _halved(after)
+    in_place = _unexplained(first, second)
+    return in_place if in_place < FAMILIAR else _unexplained(first, _moved_onto(first, second))
+
+
+def is_fading(three: Sequence[Image]) -> bool:
+    """Whether a head in three patches is dissolving: the middle is a mix, and not by motion."""
+    first, middle, last = map(_halved, three)
+
+    def off(patch: NDArray[Any], other: NDArray[Any], blur: int) -> float:
+        difference = cv2.blur(np.subtract(patch, other, dtype=np.float32), (blur, blur))
+        return float(abs(difference)[_HEAD].mean())
+
+    if off(middle, first / 2 + last / 2, 1) >= _MIXED * off(first, last, 1):
         return False
+    moved = _moved_onto(first, last)
+    is_new = off(first, moved, 5) > max(_FADED, 0.6 * off(first, last, 5))
+    return is_new and _unexplained(first, moved) > FAMILIAR / 2
+
+
+def _halved(patch: Image) -> NDArray[Any]:
+    return cv2.resize(patch, (_SMALL, _SMALL), interpolation=cv2.INTER_AREA)
+
+
+def _moved_onto(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
     solver: Any = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     solver.setFinestScale(0)
-    back = _GRID + solver.calc(first, second, None)
-    moved = cv2.remap(
-        second, back[..., 0], back[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT
-    )
-    return _unexplained(first, moved) >= _UNEXPLAINED
+    x, y = cv2.split(_GRID + solver.calc(first, second, None))
+    return cv2.remap(second, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
 
 
 def _unexplained(first: NDArray[Any], second: NDArray[Any]) -> float:
-    a, b = (p - cv2.GaussianBlur(p.astype(np.float32), (0, 0), 3) for p in (first, second))
+    a, b = (p - cv2.GaussianBlur(p.astype(np.float32), (13, 13), 3) for p in (first, second))
     shares = cv2.blur(abs(a - b), (5, 5)) / (cv2.blur(abs(a) + abs(b), (5, 5)) + 2)
     return float(np.sort(shares[_HEAD])[int(0.3 * _HEAD.sum())])
 

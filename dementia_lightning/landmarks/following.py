@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from dementia_lightning.cohort.records import Subject
 from dementia_lightning.errors import UserError
 from dementia_lightning.landmarks.identity import Appearance, people_by_look
-from dementia_lightning.landmarks.tracks import Candidates, people
+from dementia_lightning.landmarks.tracks import Candidates, longest_stay, people
 
 UNCLEAR = "unclear who the participant is"
 _EDGE = 0.15
@@ -17,7 +17,7 @@ _EDGE = 0.15
 _GLIMPSE = 0.5
 """Seconds. What is seen for less may be a false detection."""
 _INSET = 0.5
-"""An inset's face is under this share of another in view, and of its own size at other times."""
+"""An inset's face is under this share of its size at other times, beside a larger one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +74,9 @@ def follow(
     for choices in (_less_insets(each, frames) for each in found) if appearance else found:
         x, y, size = np.median([frames[frame][k] for frame, k in choices.items()], axis=0)
         x = (picture[0] if picture else 0) - x if flipped else x
-        everyone.append(_Person(choices, len(choices) * step, x, y, size, _moment(choices, times)))
+        stay = longest_stay(choices)
+        moment = float(times[stay[len(stay) // 2]])
+        everyone.append(_Person(choices, len(choices) * step, x, y, size, moment))
     chosen = np.full(len(times), -1, np.intp)
     if everyone:
         longest = max(person.seconds for person in everyone)
@@ -93,14 +95,8 @@ def _less_insets(choices: dict[int, int], frames: Sequence[Candidates]) -> dict[
     return {
         frame: k
         for frame, k in choices.items()
-        if frames[frame][k, 2] >= _INSET * min(full, frames[frame][:, 2].max())
+        if frames[frame][k, 2] >= min(_INSET * full, 0.7 * frames[frame][:, 2].max())
     }
-
-
-def _moment(choices: dict[int, int], times: NDArray[np.float64]) -> float:
-    frames = np.sort(list(choices))
-    stay = max(np.split(frames, np.flatnonzero(np.diff(frames) > 1) + 1), key=len)
-    return float(times[stay[len(stay) // 2]])
 
 
 def _participant(
@@ -131,8 +127,8 @@ def _participant(
 def _taking_turns(persons: list[_Person]) -> UserError:
     return UserError(
         f"{len(persons)} people take turns in one place, and are seen {_moments(persons)}. Say who "
-        "the participant is: set `subject` in the manifest to a time at which the video shows "
-        f'them, such as "at {persons[0].moment:.1f} s", or set `start` and `end` to their part.',
+        "the participant is: set `subject` in the manifest to the one of those times that shows "
+        'them, in the form "at 12.5 s", or set `start` and `end` to their part.',
         cause=UNCLEAR,
     )
 

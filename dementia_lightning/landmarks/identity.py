@@ -11,11 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dementia_lightning.landmarks.looks import ALIKE, SIZE, Looks, apart, may_be_one
-from dementia_lightning.landmarks.tracks import Candidates, People, Sighting, links_of, tracks_of
+from dementia_lightning.landmarks.tracks import (
+    Candidates,
+    People,
+    Sighting,
+    links_of,
+    longest_stay,
+    tracks_of,
+)
 
 _COMPARED = 128
 """The most looks of a person, or of the rest of a recording, that another is compared with."""
 _LINKS = 8
+_BRIEF, _HAND = 0.7, 0.06
+"""A look that never lasts so many seconds may be so much further off: a hand passed over it."""
 
 
 @dataclass(frozen=True)
@@ -67,8 +76,8 @@ def people_by_look(
     for _, a, b in sorted(_alike(looks, owners)):
         people.join(a, b)
 
-    # What is left may be a turned head, or one that no mesh fits. Someone who was seen to take
-    # another's place gets no such benefit of the doubt.
+    # What is left may be a turned or covered head, or one that no mesh fits. Someone who was seen to take
+    # another's place, and stayed, gets no such benefit of the doubt.
     swaps = [[track_of.get(at) for at in pair] for pair in appearance.replaced.items()]
     rivals = [(a, b) for a, b in swaps if a is not None and b is not None and own[a] and own[b]]
     judged = set[frozenset[tuple[int, int]]]()
@@ -79,12 +88,23 @@ def people_by_look(
         judged.add(pair)
         these, those = (looks_of(people.tracks_of(n)) for n in (a, b))
         both = {people.owners[a], people.owners[b]}
-        if not (len(these) and len(those)) or (
-            may_be_one(these, those)
-            and all({people.owners[c], people.owners[d]} != both for c, d in rivals)
-        ):
+        if not (len(these) and len(those)):
+            is_one = True
+        elif min(_longest_stay(times, people, n) for n in (a, b)) < _BRIEF:
+            is_one = may_be_one(these, those, _HAND)
+        else:
+            is_rival = any({people.owners[c], people.owners[d]} == both for c, d in rivals)
+            is_one = not is_rival and may_be_one(these, those)
+        if is_one:
             people.join(a, b)
     return people.everyone()
+
+
+def _longest_stay(times: NDArray[np.float64], people: People, track: int) -> float:
+    stay = longest_stay(
+        frame for n in people.tracks_of(track) for frame in people.tracks[n].choices
+    )
+    return float(np.ptp(times[stay]))
 
 
 def _alike(looks: Looks, owners: NDArray[np.intp]) -> Iterator[tuple[float, int, int]]:

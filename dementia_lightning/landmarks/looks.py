@@ -21,22 +21,29 @@ Looks = NDArray[np.float32]
 
 ALIKE = 0.24
 """Within a recording, looks that are closer than this are of one person."""
+_RECOLOURED = 0.23
+"""About the most that a hand or a turn changes the colours."""
 
-_INNER = [151, 9, 168, 197, 4, 2, 164, 0, 17, 199, 108, 337, 104, 333, 107, 336, 105, 334, 70, 300]
-_INNER += [133, 362, 159, 386, 33, 263, 230, 450, 117, 346, 100, 329, 50, 280, 129, 358, 216, 436]
-_INNER += [61, 291, 187, 411, 210, 430, 194, 418, 143, 372]
-_TEMPLES = [10, 297, 284, 389, 454, 234, 162, 54, 67]
-_OUTLINE = [*_TEMPLES, 361, 397, 379, 400, 152, 176, 150, 172, 132]
+_MIDLINE = [151, 9, 168, 197, 4, 2, 164, 0, 17, 199]
+_INNER = [*_MIDLINE, 108, 337, 104, 333, 107, 336, 105, 334, 70, 300, 133, 362, 159, 386, 33, 263]
+_INNER += [230, 450, 117, 346, 100, 329, 50, 280, 129, 358, 216, 436, 61, 291, 187, 411, 210, 430]
+_INNER += [194, 418, 143, 372]
+"""After the midline, each is followed by its mirror image."""
+_BROW = 10
+_TEMPLES = [234, 162, 54, 67, _BROW, 297, 284, 389, 454]
+_JAW = [132, 172, 150, 176, 152, 400, 379, 397, 361]
 _RIGID = [33, 133, 263, 362, 168, 1, 2, 234, 454, 10, 127, 356, 93, 323]
 _RIGHT_EYE, _LEFT_EYE, _NOSE, _BRIDGE, _CHIN, _RIM = [33, 133], [263, 362], 2, 168, 152, [234, 454]
 """Vertices of MediaPipe's mesh."""
+_RINGS = ((0.95, _JAW), (0.95, _TEMPLES), (1.15, _TEMPLES), (1.35, _TEMPLES))
+"""The outline and the hair, as vertices stretched from the middle of the face."""
 _PATCH = 128
 _CHEST = np.array([(x, y) for y in (6, 14, 22) for x in range(-28, 29, 8)])
 """Pixels of the patch from the chin."""
 _HAIR = 2 * len(_TEMPLES)
 _TURNS = np.arange(8) * np.pi / 4
 _DIRECTIONS = np.stack([np.cos(_TURNS), np.sin(_TURNS)], axis=1).astype(np.float32)
-EDGES = slice(0, (len(_INNER) + len(_OUTLINE) + _HAIR) * len(_TURNS))
+EDGES = slice(0, (len(_INNER) + len(_RINGS) * len(_TEMPLES)) * len(_TURNS))
 _COLOURS = slice(EDGES.stop, EDGES.stop + (_HAIR + len(_CHEST)) * 3)
 _FACING = slice(_COLOURS.stop, _COLOURS.stop + 3)
 SIZE = _FACING.stop
@@ -50,12 +57,9 @@ def look_of(image: NDArray[np.uint8], face: NDArray[np.float64]) -> Looks | None
     cos, sin = math.cos(square.angle), math.sin(square.angle)
     vertices = (mesh.points[:, :2] - (square.x, square.y)) @ [[cos, -sin], [sin, cos]]
     vertices = (vertices / square.side + 0.5) * _PATCH
-    middle = vertices[[*_RIM, _TEMPLES[0], _CHIN]].mean(axis=0)
-    outline, *hair = (
-        middle + stretch * (vertices[ring] - middle)
-        for stretch, ring in ((0.95, _OUTLINE), (1.15, _TEMPLES), (1.35, _TEMPLES))
-    )
-    points = np.vstack([vertices[_INNER], outline, *hair, vertices[_CHIN] + _CHEST])
+    middle = vertices[[*_RIM, _BROW, _CHIN]].mean(axis=0)
+    rings = (middle + stretch * (vertices[ring] - middle) for stretch, ring in _RINGS)
+    points = np.vstack([vertices[_INNER], *rings, vertices[_CHIN] + _CHEST])
     unseen = np.where(on_picture(square.to_picture(points / _PATCH), image), 0, np.nan)[:, None]
     patch = square.cut(image, _PATCH)
     edges = _edges(patch, points[: -len(_CHEST)]) + unseen[: -len(_CHEST)]
@@ -63,20 +67,37 @@ def look_of(image: NDArray[np.uint8], face: NDArray[np.float64]) -> Looks | None
     return np.concatenate([edges.ravel(), colours.ravel(), _facing(mesh.points)], dtype=np.float32)
 
 
-def apart(these: Looks, those: Looks) -> NDArray[np.float32]:
-    """`(N, M)` distances between `(N, SIZE)` and `(M, SIZE)` looks."""
+def apart(these: Looks, those: Looks, *, one_sitting: bool = True) -> NDArray[np.float32]:
+    """`(N, M)` distances between `(N, SIZE)` and `(M, SIZE)` looks.
+
+    In `one_sitting`, plainly other hair and clothes are enough to tell two people apart.
+    """
     edges = _capped(these[:, EDGES], those[:, EDGES], len(_TURNS), 0.5)
-    return np.asarray(edges + 0.3 * _capped(these[:, _COLOURS], those[:, _COLOURS], 3, 0.4))
+    colours = _capped(these[:, _COLOURS], those[:, _COLOURS], 3, 0.4)
+    return np.asarray(edges + 0.3 * colours + one_sitting * 2 * (colours - _RECOLOURED).clip(0))
 
 
-def may_be_one(these: Looks, those: Looks) -> bool:
-    """Whether no more than a turn of the head explains how two sets of looks differ.
+def may_be_one(these: Looks, those: Looks, slack: float = 0) -> bool:
+    """Whether no more than a turn of the head, and `slack`, explain how two sets of looks differ.
 
     Only the pairs that face most nearly the same way count, as anyone's profile could pass.
     """
     degrees = np.degrees(np.arccos((these[:, _FACING] @ those[:, _FACING].T).clip(-1, 1)))
-    allowed = ALIKE + 0.004 * (degrees - 8).clip(0)
+    allowed = ALIKE + slack + 0.004 * (degrees - 8).clip(0)
     return bool((apart(these, those) < allowed)[degrees <= degrees.min() + 10].any())
+
+
+def mirrored(looks: Looks) -> Looks:
+    """`(N, SIZE)` looks as a mirror image would give them."""
+    paired = np.arange(len(_MIDLINE), len(_INNER))
+    rings = np.arange(len(_RINGS) * len(_TEMPLES)).reshape(len(_RINGS), -1)[:, ::-1].ravel()
+    points = np.r_[: len(_MIDLINE), paired ^ 1, len(_INNER) + rings]
+    turns = (len(_TURNS) // 2 - np.arange(len(_TURNS))) % len(_TURNS)
+    edges = looks[:, EDGES].reshape(len(looks), len(points), -1)[:, points][..., turns]
+    chest = np.arange(len(_CHEST)).reshape(3, -1)[:, ::-1].ravel()
+    colours = looks[:, _COLOURS].reshape(len(looks), -1, 3)[:, np.r_[rings[:_HAIR], _HAIR + chest]]
+    parts = edges, colours, looks[:, _FACING] * (-1, 1, 1)
+    return np.hstack([part.reshape(len(looks), -1) for part in parts], dtype=np.float32)
 
 
 def _upright(mesh: NDArray[np.float64]) -> Square:

@@ -5,7 +5,7 @@ people, likeliest first, under the one rule that always holds: nobody is in two 
 """
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -86,6 +86,12 @@ def people(times: NDArray[np.float64], frames: Sequence[Candidates]) -> list[dic
     for _, earlier, later in links_of(times, frames, found.tracks):
         found.join(earlier, later)
     return found.everyone()
+
+
+def longest_stay(frames: Iterable[int]) -> NDArray[np.intp]:
+    """The most of these frames that come in a row."""
+    ordered = np.array(sorted(frames), np.intp)
+    return max(np.split(ordered, np.flatnonzero(np.diff(ordered) > 1) + 1), key=len)
 
 
 def distances(these: Candidates, those: Candidates) -> NDArray[np.float64]:

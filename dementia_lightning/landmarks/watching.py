@@ -21,11 +21,12 @@ from dementia_lightning.landmarks.tracks import (
     distances,
     tracks_of,
 )
-from dementia_lightning.video.crops import Square
 from dementia_lightning.video.reader import Video
 
 _JUMP = 0.15
 """The least that a head moves in a reframing, in the sizes of `tracks.distances`."""
+_HEAD = 2.2
+"""The side of a square that holds a head, in faces."""
 _KEPT_LOOKS = 8
 
 
@@ -38,7 +39,8 @@ class Watched:
         looks: At the ends of each track, and on both sides of a doubtful step.
         changes: How much the picture around a head changed in the step to it.
         replaced: The heads that took another's place in a step, with that other.
-        upheavals: The frames at which a head jumped or left, and the whole picture changed.
+        upheavals: The frames at which a head jumped or left, and the whole picture changed; and
+            those of a dissolve.
     """
 
     faces: list[Candidates]
@@ -56,7 +58,7 @@ def watch(
     hands: bool = False,
 ) -> Watched:
     """Watch about 2 s of pictures. With `hands`, a change anywhere in their reach counts."""
-    seen = Watched([finder(image) for image in images])
+    seen = _less_dissolves(images, [finder(image) for image in images])
 
     @cache
     def look(frame: int, choice: int) -> Looks | None:
@@ -74,16 +76,32 @@ def watch(
         for choice in np.flatnonzero(nearest[1] < MAX_JUMP).tolist():
             earlier = int(moves[choice].argmin())
             x, y, size = before[earlier]
-            head = changes.patches(*pair, Square(x, y, 2.2 * size))
-            reach = changes.patches(*pair, Square(x, y + 1.5 * size, 6 * size)) if hands else head
-            seen.changes[frame, choice] = max(changes.change(*head), changes.change(*reach))
-            if changes.is_replaced(*head):
+            head = changes.patches(pair, x, y, _HEAD * size)
+            parts = [head, changes.patches(pair, x, y + 1.5 * size, 6 * size)] if hands else [head]
+            seen.changes[frame, choice] = max(changes.change(*part) for part in parts)
+            if (strangeness := changes.strangeness(*head)) >= changes.FAMILIAR:
                 old, new = look(frame - 1, earlier), look(frame, choice)
-                if old is None or new is None or not may_be_one(old[None], new[None]):
+                slack = 1.5 * max(0, changes.STRANGE - strangeness)
+                if old is None or new is None or not may_be_one(old[None], new[None], slack):
                     seen.replaced[frame, choice] = frame - 1, earlier
     for track in tracks_of(times, seen.faces, seen.changes.keys() - seen.replaced.keys()):
         for order in (list(track.choices.items()), reversed(track.choices.items())):
             next((at for at in order if look(*at) is not None), None)
+    return seen
+
+
+def _less_dissolves(images: Sequence[changes.Image], faces: list[Candidates]) -> Watched:
+    """A face that is half one person's and half another's would join the two."""
+    seen = Watched(list(faces))
+    for frame in range(1, len(images) - 1):
+        for head in faces[frame]:
+            three = changes.patches(
+                images[frame - 1 : frame + 2], head[0], head[1], _HEAD * head[2]
+            )
+            if changes.is_fading(three):
+                for n in frame - 1, frame, frame + 1:
+                    seen.faces[n] = seen.faces[n][distances(seen.faces[n], head[None])[:, 0] > 1]
+                    seen.upheavals.add(n)
     return seen
 
 

@@ -136,12 +136,13 @@ def test_threads_change_nothing(made, reference, cache):
 @pytest.mark.real_data
 def test_a_still_face_has_no_flow_and_a_sliding_one_has_its_speed(made, tmp_path, cache):
     face = images(made / "reference.mp4", end=0.1)[0]
-    frames = [face] * 10 + [np.roll(face, 3 * step, axis=1) for step in range(10)]
+    still = write(tmp_path / "still.mp4", [face] * 10, rate=5, options=FAST)
+    assert abs(SMALL.samples(Source(still), cache).arrays["flow_x"]).max() < 0.01
+    frames = [np.roll(face, 3 * step, axis=1) for step in range(10)]
     path = write(tmp_path / "a.mp4", frames, rate=5, options=FAST)
     small, large = (FaceSegments(image_size=s).samples(Source(path), cache) for s in (64, 128))
-    assert abs(small.arrays["flow_x"][0]).max() < 0.01
-    assert np.median(small.arrays["flow_x"][1]) > 10 * abs(np.median(small.arrays["flow_y"][1]))
-    speeds = [s.arrays["measures"][1, MEASURES.index("head_speed_x")] for s in (small, large)]
+    assert np.median(small.arrays["flow_x"][0]) > 10 * abs(np.median(small.arrays["flow_y"][0]))
+    speeds = [s.arrays["measures"][0, MEASURES.index("head_speed_x")] for s in (small, large)]
     assert speeds[0] == pytest.approx(speeds[1], 0.05)
     assert 15 / 160 < speeds[0] < 15 / 120  # 15 pixels a second, on a face of about 140.
 

@@ -1,6 +1,7 @@
 """A face video as Lee et al.'s segments: one RGB frame and nine flow fields each."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -12,11 +13,12 @@ from numpy.typing import NDArray
 
 from dementia_lightning.cache import Cache, EntryWriter
 from dementia_lightning.cohort.records import Source
-from dementia_lightning.errors import require_choice, require_number
+from dementia_lightning.errors import UserError, require_choice, require_number
 from dementia_lightning.features.face.crops import FRAMES, Segment, face_crops, spread, whole_frames
 from dementia_lightning.features.face.dynamics import DYNAMICS, face_dynamics
 from dementia_lightning.features.face.measures import MEASURES, UNITS, face_measures
 from dementia_lightning.features.face.preview import face_preview
+from dementia_lightning.features.likeness import Likeness
 from dementia_lightning.features.samples import Extractor, Footage, Preview, Samples, Summary
 from dementia_lightning.flow import tvl1
 from dementia_lightning.landmarks.model_files import FACE_DETECTOR, FACE_MESH, model_file
@@ -26,6 +28,7 @@ from dementia_lightning.video.reader import Video
 from dementia_lightning.views import View
 
 _DEBUG_SEGMENTS = 3
+_LIKENESS_SEGMENTS = 2
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,14 @@ class FaceSegments(Extractor):
 
     def make(self, view: str, source: Source, samples: Samples, cache: Cache, threads: int) -> Any:
         return face_dynamics(Video(source), samples.summary.times, samples.arrays["faces"], threads)
+
+    def likeness(self, source: Source, samples: Samples, cache: Cache, threads: int) -> Likeness:
+        if self.crop == "none":
+            # A whole picture would tell the room, so the face is looked for after all.
+            with suppress(UserError):
+                samples = FaceSegments(_LIKENESS_SEGMENTS, 32).samples(source, cache, threads)
+        looks = samples.arrays.get("looks")
+        return Likeness() if looks is None else Likeness(np.array(looks))
 
     def _views(self) -> dict[str, View]:
         side = self.image_size

@@ -14,6 +14,7 @@ from dementia_lightning.cache import Cache, EntryWriter
 from dementia_lightning.cohort.records import Recording, Source
 from dementia_lightning.errors import UserError, require_choice, require_number
 from dementia_lightning.features.dynamics import WINDOW, window_for
+from dementia_lightning.features.likeness import Likeness
 from dementia_lightning.features.samples import (
     Extractor,
     Footage,
@@ -229,6 +230,13 @@ class SigningClips(Extractor):
             keypoints = less_freezes(read_keypoints(self._used_part(source), every_joint=True))
         length = self.time_axis or self.clip_seconds
         return body_dynamics(keypoints, self.joints, samples.summary.times, length, self.window)
+
+    def likeness(self, source: Source, samples: Samples, cache: Cache, threads: int) -> Likeness:
+        if is_image(source):
+            return Likeness()
+        found = self.tracked(source, cache, threads)
+        moving = Keypoints(found.times, found.body, None, found.format)
+        return Likeness(keypoints=moving) if found.looks is None else Likeness(found.looks, moving)
 
     def _arrays(
         self, motion: Motion, body: Body, seconds: float, pixel_axis: float

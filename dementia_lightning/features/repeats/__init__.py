@@ -1,0 +1,53 @@
+"""Finding one person under two ids, who would be on both sides of a split."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dementia_lightning.cohort.cells import id_key
+from dementia_lightning.cohort.records import Recording
+from dementia_lightning.cohort.rows import briefly
+from dementia_lightning.errors import refuse
+from dementia_lightning.features.likeness import Likeness
+from dementia_lightning.features.repeats.faces import same_faces
+from dementia_lightning.features.repeats.movement import continuations, copies
+
+_REMEDY = (
+    "One person under two ids would be both trained and tested on. Remove a copy, and give one "
+    "person one id, in one of the cohorts if there is an external one. If you have checked that "
+    "they are two people, add the column `differs_from` to the manifest, and put the other's id "
+    "in it in one of their rows."
+)
+
+
+def find_repeats(
+    recordings: Sequence[Recording], likenesses: Sequence[Likeness]
+) -> list[tuple[Recording, Recording, str]]:
+    """Two rows, and what they share, for each two ids that seem to be one person's."""
+    ids = [id_key(recording.participant) for recording in recordings]
+    people = np.unique(ids, return_inverse=True)[1]
+    moving = {n: each.keypoints for n, each in enumerate(likenesses) if each.keypoints}
+    looks = {n: each.looks for n, each in enumerate(likenesses) if len(each.looks)}
+    found: dict[frozenset[str], tuple[int, int, str]] = {}
+    for pairs, what in (
+        (copies(moving, people), "hold the same movement, so one is a copy of the other"),
+        (
+            continuations(moving, people),
+            "are two parts of one recording",
+        ),
+        (same_faces(looks, people), "seem to show the same person"),
+    ):
+        for a, b in pairs:
+            found.setdefault(frozenset((ids[a], ids[b])), (min(a, b), max(a, b), what))
+    return [(recordings[a], recordings[b], what) for a, b, what in sorted(found.values())]
+
+
+def refuse_repeats(recordings: Sequence[Recording], likenesses: Sequence[Likeness]) -> None:
+    """Refuse ids that seem to be one person's, with both rows."""
+    problems = [
+        f"{a.where} and {b.where}: the recordings of {a.participant} and {b.participant} "
+        f"({a.name} and {b.name}) {what}."
+        for a, b, what in find_repeats(recordings, likenesses)
+    ]
+    if problems:
+        refuse([*briefly(problems), _REMEDY])
