@@ -11,28 +11,28 @@ from numpy.typing import NDArray
 Image = NDArray[np.uint8]
 
 _PATCH, _SMALL = 96, 48
-_GRID = np.dstack(np.indices((_SMALL, _SMALL), np.float32)[::-1])
+_GRID = np.indices((_SMALL, _SMALL), np.float32).T.copy()
 _HEAD = (((_GRID - (23.5, 22)) / (13, 21)) ** 2).sum(axis=2) < 1
 FAMILIAR, STRANGE = 0.1, 0.15
 """The `strangeness` that one head rarely passes, and that two people's rarely fall short of."""
 _MIXED, _FADED = 0.3, 2.0
 """A mix is within this share of its ends' difference, which is at least so many grey levels."""
 _SCENE = 64
-_LIVE, _REFRESH, _DEAD = 3.5, 5.0, 1.5
-"""Grey levels: the least change of a live picture, and the most and the usual of a frozen one."""
+_LIVE, _REFRESH, _KEYFRAME = 3.5, 5.0, 12.0
+"""Grey levels: the least change of a live picture, and the most of a frozen one, usually or once."""
+_DEAD = 1.5, 2.5
+"""The change that a freeze settles under, in a calm recording and in a lively one."""
 _SUSTAINED, _FREEZE = 4, 3
 """Steps in a row that show how much the live picture changes, and that make a freeze."""
 
 
 def patches(images: Sequence[Image], x: float, y: float, side: float) -> list[Image]:
-    """The green of one square of each RGB picture. They alias alike, so nothing is blurred first."""
+    """The green of one square of each RGB picture. They alias alike, so none is blurred."""
     step = side / _PATCH
     placing = np.array([[step, 0, x - side / 2], [0, step, y - side / 2]])
-    how: Any = {
-        "flags": cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-        "borderMode": cv2.BORDER_REPLICATE,
-    }
-    cut: list[Any] = [cv2.warpAffine(image, placing, (_PATCH, _PATCH), **how) for image in images]
+    size = _PATCH, _PATCH
+    flags, edge = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
+    cut: list[Any] = [cv2.warpAffine(each, placing, size, None, flags, edge) for each in images]
     return [patch[..., 1] for patch in cut]
 
 
@@ -102,8 +102,10 @@ def frozen(changes: NDArray[np.float64]) -> NDArray[np.bool_]:
         return found
     live = sliding_window_view(changes, _SUSTAINED).min(axis=1).max()
     is_quiet = (changes < min(_REFRESH, live / 4)) & (live >= _LIVE)
+    is_quiet[1:-1] |= is_quiet[:-2] & is_quiet[2:] & (changes[1:-1] < min(_KEYFRAME, live / 4))
     for first, stop in runs(is_quiet):
-        found[first:stop] = stop - first >= _FREEZE and np.median(changes[first:stop]) <= _DEAD
+        dead = runs(changes[first:stop] <= np.clip(live / 25, *_DEAD))
+        found[first:stop] = (np.diff(dead) >= _FREEZE).any()
     return found
 
 

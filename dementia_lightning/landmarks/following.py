@@ -142,8 +142,8 @@ def _at_second(second: float, real: list[_Person], appearance: Appearance | None
     person = min(real, key=lambda person: appearance.from_named(person.choices))
     if np.isinf(appearance.from_named(person.choices)):
         raise UserError(
-            f"`subject` says that the participant is seen at {second:g} s, but no one face is plain "
-            "then, or it is not seen in the part that is used. People are seen "
+            f"`subject` says that the participant is seen at {second:g} s, but no one face is "
+            "plain then, or it is not seen in the part that is used. People are seen "
             f"{_moments(real)}. Give one of those times.",
             cause=UNCLEAR,
         )

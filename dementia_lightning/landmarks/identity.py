@@ -76,8 +76,8 @@ def people_by_look(
     for _, a, b in sorted(_alike(looks, owners)):
         people.join(a, b)
 
-    # What is left may be a turned or covered head, or one that no mesh fits. Someone who was seen to take
-    # another's place, and stayed, gets no such benefit of the doubt.
+    # What is left may be a turned or covered head, or one that no mesh fits. Someone who was
+    # seen to take another's place, and stayed, gets no such benefit of the doubt.
     swaps = [[track_of.get(at) for at in pair] for pair in appearance.replaced.items()]
     rivals = [(a, b) for a, b in swaps if a is not None and b is not None and own[a] and own[b]]
     judged = set[frozenset[tuple[int, int]]]()
@@ -101,10 +101,8 @@ def people_by_look(
 
 
 def _longest_stay(times: NDArray[np.float64], people: People, track: int) -> float:
-    stay = longest_stay(
-        frame for n in people.tracks_of(track) for frame in people.tracks[n].choices
-    )
-    return float(np.ptp(times[stay]))
+    frames = (frame for n in people.tracks_of(track) for frame in people.tracks[n].choices)
+    return float(np.ptp(times[longest_stay(frames)]))
 
 
 def _alike(looks: Looks, owners: NDArray[np.intp]) -> Iterator[tuple[float, int, int]]:
@@ -124,4 +122,4 @@ def _alike(looks: Looks, owners: NDArray[np.intp]) -> Iterator[tuple[float, int,
 def thinned(numbers: Sequence[int], most: int = _COMPARED) -> NDArray[np.intp]:
     """At most so many of the numbers, evenly spread from the first to the last."""
     places = np.linspace(0, len(numbers) - 1, min(most, len(numbers))).round().astype(int)
-    return np.array(numbers, np.intp)[places]
+    return np.take(np.array(numbers, np.intp), places)

@@ -94,6 +94,7 @@ def _less_dissolves(images: Sequence[changes.Image], faces: list[Candidates]) ->
     """A face that is half one person's and half another's would join the two."""
     seen = Watched(list(faces))
     for frame in range(1, len(images) - 1):
+        three = images[frame - 1 : frame + 2]
         for head in faces[frame]:
             three = changes.patches(
                 images[frame - 1 : frame + 2], head[0], head[1], _HEAD * head[2]

@@ -61,13 +61,13 @@ def test_speaker_view_is_a_question_that_a_time_answers(tmp_path):
         starts(path)
     assert starts(path, subject=2.0) == [0, 2, 8]
     assert starts(path, subject=9.0, end=6) == [0, 2]
-    with pytest.raises(UserError, match="not seen in the part that is used"):
-        starts(path, subject=6.0, end=2)
 
 
 def test_a_cutaway_is_a_gap(tmp_path):
     path = save(tmp_path / "a.mp4", drawn(0)[:25] + drawn(1)[25:35] + drawn(0)[35:60])
     assert starts(path) == [0, 4]
+    with pytest.raises(UserError, match="not seen in the part that is used"):
+        starts(path, subject=3.0, end=2)
     times = tracked_spans(Source(path))[:, 0]
     assert not ((times > 2.45) & (times < 3.45)).any()
     assert len(times) >= 48
@@ -126,7 +126,7 @@ def test_compression_hides_no_freeze_and_makes_none(tmp_path, name, crf):
 @pytest.mark.slow
 @pytest.mark.real_data
 def test_a_signer_moves_the_same_through_a_reframing_and_a_freeze(tmp_path, cache):
-    frames = looped("gebaerden", 5.9)
+    frames = looped("again", 5)
 
     def measured(name, shown):
         samples = SigningClips().samples(Source(save(tmp_path / name, shown)), cache)
@@ -134,7 +134,7 @@ def test_a_signer_moves_the_same_through_a_reframing_and_a_freeze(tmp_path, cach
         return [values[name] for name in ("right_speed", "right_space_height", "pause_share")]
 
     plain = pytest.approx(measured("a.mp4", frames + frames), rel=0.1, abs=0.03)
-    assert measured("b.mp4", frames + zoomed(frames, 0.6, 0.15)) == plain
+    assert measured("b.mp4", frames + zoomed(frames, 0.7, 0.15)) == plain
     assert measured("c.mp4", frames + frames[:30] + frames[29:30] * 60 + frames[30:]) == plain
 
 

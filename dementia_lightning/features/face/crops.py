@@ -123,8 +123,8 @@ def face_crops(
         whole = {key[0]: offsets[key] for key in keys if key in offsets}
         if not whole:
             raise _no_face(int((chosen >= 0).sum()), len(chosen))
-        is_spoilt = (followed.cuts | followed.frozen).reshape(-1, FRAMES)[:, 1:].any(axis=1)
-        usable = {number: offset for number, offset in whole.items() if not is_spoilt[number]}
+        is_spoilt = (followed.cuts | followed.frozen).reshape(-1, FRAMES)[:, 1:]
+        usable = {number: offset for number, offset in whole.items() if not is_spoilt[number].any()}
         if not usable:
             raise UserError(
                 f"the picture freezes or cuts in every {FRAMES / FPS:g} s segment that shows the "

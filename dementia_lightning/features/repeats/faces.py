@@ -24,7 +24,7 @@ _ROWS = 256
 
 
 def same_faces(looks: Mapping[int, Looks], people: NDArray[np.intp]) -> Iterator[tuple[int, int]]:
-    """Pairs of recordings under different ids, from their looks and each one's number in `people`."""
+    """Pairs of recordings, by their places in `people`, that look alike under different ids."""
     if len(set(people[list(looks)])) < 2:
         return
     numbers = np.array(sorted(looks, key=lambda n: people[n]))
@@ -52,11 +52,9 @@ def _shortlists(means: Looks, people: NDArray[np.intp]) -> Iterator[list[int]]:
     bounds = np.append(np.flatnonzero(np.diff(people, prepend=-1)), len(people))
     for first in range(0, len(means), _ROWS):
         rows = slice(first, first + _ROWS)
-        squares = np.minimum(
-            *(euclidean_distances(way[rows], plain, squared=True) for way in (plain, flipped))
-        )
-        squares[people[rows, None] == people] = np.inf
-        by_person = np.minimum.reduceat(squares, bounds[:-1], axis=1)
-        for to_all, to_people in zip(squares, by_person, strict=True):
+        away = np.minimum(*(euclidean_distances(way[rows], plain) for way in (plain, flipped)))
+        away[people[rows, None] == people] = np.inf
+        by_person = np.minimum.reduceat(away, bounds[:-1], axis=1)
+        for to_all, to_people in zip(away, by_person, strict=True):
             nearest = np.argsort(to_people)[: min(2 * _CROWD, len(to_people) - 1)]
             yield [bounds[p] + int(to_all[bounds[p] : bounds[p + 1]].argmin()) for p in nearest]

@@ -44,7 +44,7 @@ def less_freezes(keypoints: Keypoints) -> Keypoints:
     moved = abs(np.diff(keypoints.body, axis=0)) > 0
     is_repeat = ~moved.any(axis=(1, 2)) & np.isfinite(keypoints.body[1:]).any(axis=(1, 2))
     times = keypoints.times
-    freezes = [(a, b) for a, b in runs(is_repeat) if times[b] - times[a] >= _FREEZE]
+    freezes = [(a, b) for a, b in runs(np.asarray(is_repeat)) if times[b] - times[a] >= _FREEZE]
     neck = abs(np.diff(keypoints.joint("neck"), axis=0)).sum(axis=1)
     for first, stop in freezes:
         neck[first:stop] = np.nan
