@@ -90,6 +90,15 @@ def with_hand(frames: Frames) -> Frames:
     return [cv2.line(frame, palm, elbow, skin, round(0.3 * side)) for frame in covered]
 
 
+def turned(frames: Frames) -> Frames:
+    """With the face's middle drawn a quarter of its width aside over 0.5 s, as in a turn."""
+    x, y, side = find_faces(frames[0])[0]
+    rows, columns = np.indices(frames[0].shape[:2], np.float32)
+    pull = side / 4 * np.exp(-(((columns - x) * 2 / side) ** 2) - ((rows - y) / side) ** 4)
+    shifted = (np.float32(columns - pull * min(1, 2 * n / RATE)) for n in range(len(frames)))
+    return [cv2.remap(f, x, rows, cv2.INTER_LINEAR) for f, x in zip(frames, shifted, strict=True)]
+
+
 def dissolved(frames: Frames, others: Frames) -> Frames:
     """Fading from the first frames to the others."""
     shares = np.linspace(0, 1, len(frames) + 2)[1:-1]
@@ -132,7 +141,7 @@ def splices(one: str, other: str, gap: float) -> Iterator[tuple[str, Frames, flo
     yield "dissolve", before + mixed + looped(other, 4.3, 1), 5.4, np.inf
 
 
-def edits(name: str) -> Iterator[tuple[str, Frames]]:
+def edits(name: str, takes: Sequence[str]) -> Iterator[tuple[str, Frames]]:
     """One person, with something changed from 4 s on, which is where a segment ends."""
     before, after = looped(name, 4), looped(name, 4, 4)
     yield "none", before + after
@@ -140,6 +149,10 @@ def edits(name: str) -> Iterator[tuple[str, Frames]]:
     yield "wider", before + zoomed(after, 0.6, 0.2)
     yield "darker", before + [cv2.convertScaleAbs(frame, alpha=0.6) for frame in after]
     yield "hand", before + after[:5] + with_hand(after[5:30]) + after[30:]
+    yield "turned", before + turned(after)
+    # The two German clips are from different days, with other clothes.
+    if name != takes[0] and "gebaerden" not in takes:
+        yield "another take", before + looped(takes[0], 4)
 
 
 def spliced(people: Sequence[Sequence[str]], spans: Callable, folder: Path, every: int) -> dict:
@@ -166,9 +179,9 @@ def spliced(people: Sequence[Sequence[str]], spans: Callable, folder: Path, ever
 def edited(people: Sequence[Sequence[str]], spans: Callable, folder: Path) -> dict:
     """For each edit, counts of videos, questions, and samples: `kept` and `possible`."""
     counts = defaultdict(Counter)
-    for name in (name for names in people for name in names):
+    for name, takes in ((name, names) for names in people for name in names):
         possible = 4 if spans is segment_spans else 8 * RATE
-        for kind, frames in edits(name):
+        for kind, frames in edits(name, takes):
             count = counts[kind, name in HELD_OUT]
             try:
                 kept = len(spans(Source(save(folder / "edited.mp4", frames))))

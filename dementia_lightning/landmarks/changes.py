@@ -19,7 +19,7 @@ _MIXED, _FADED = 0.3, 2.0
 """A mix is within this share of its ends' difference, which is at least so many grey levels."""
 _SCENE = 64
 _LIVE, _REFRESH, _KEYFRAME = 3.5, 5.0, 12.0
-"""Grey levels: the least change of a live picture, and the most of a frozen one, usually or once."""
+"""Grey levels: the least change of a live picture, the most of a frozen one, and a keyframe's."""
 _DEAD = 1.5, 2.5
 """The change that a freeze settles under, in a calm recording and in a lively one."""
 _SUSTAINED, _FREEZE = 4, 3
@@ -104,7 +104,7 @@ def frozen(changes: NDArray[np.float64]) -> NDArray[np.bool_]:
     is_quiet = (changes < min(_REFRESH, live / 4)) & (live >= _LIVE)
     is_quiet[1:-1] |= is_quiet[:-2] & is_quiet[2:] & (changes[1:-1] < min(_KEYFRAME, live / 4))
     for first, stop in runs(is_quiet):
-        dead = runs(changes[first:stop] <= np.clip(live / 25, *_DEAD))
+        dead = runs(changes[first:stop] <= np.clip(live / 15, *_DEAD))
         found[first:stop] = (np.diff(dead) >= _FREEZE).any()
     return found
 

@@ -79,7 +79,7 @@ def people_by_look(
     # What is left may be a turned or covered head, or one that no mesh fits. Someone who was
     # seen to take another's place, and stayed, gets no such benefit of the doubt.
     swaps = [[track_of.get(at) for at in pair] for pair in appearance.replaced.items()]
-    rivals = [(a, b) for a, b in swaps if a is not None and b is not None and own[a] and own[b]]
+    rivals = [(a, b) for a, b in swaps if a is not None and b is not None]
     judged = set[frozenset[tuple[int, int]]]()
     for _, a, b in by_place:
         pair = frozenset((people.owners[n], len(people.tracks_of(n))) for n in (a, b))
@@ -88,14 +88,10 @@ def people_by_look(
         judged.add(pair)
         these, those = (looks_of(people.tracks_of(n)) for n in (a, b))
         both = {people.owners[a], people.owners[b]}
-        if not (len(these) and len(those)):
-            is_one = True
-        elif min(_longest_stay(times, people, n) for n in (a, b)) < _BRIEF:
-            is_one = may_be_one(these, those, _HAND)
-        else:
-            is_rival = any({people.owners[c], people.owners[d]} == both for c, d in rivals)
-            is_one = not is_rival and may_be_one(these, those)
-        if is_one:
+        is_brief = min(_longest_stay(times, people, n) for n in (a, b)) < _BRIEF
+        if not is_brief and any({people.owners[c], people.owners[d]} == both for c, d in rivals):
+            continue
+        if not (len(these) and len(those)) or may_be_one(these, those, _HAND * is_brief):
             people.join(a, b)
     return people.everyone()
 

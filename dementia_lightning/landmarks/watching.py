@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dementia_lightning.cohort.records import Source, Subject
+from dementia_lightning.errors import UserError
 from dementia_lightning.landmarks import changes
 from dementia_lightning.landmarks.faces import FaceFinder, find_faces
 from dementia_lightning.landmarks.following import follow
@@ -96,10 +97,8 @@ def _less_dissolves(images: Sequence[changes.Image], faces: list[Candidates]) ->
     for frame in range(1, len(images) - 1):
         three = images[frame - 1 : frame + 2]
         for head in faces[frame]:
-            three = changes.patches(
-                images[frame - 1 : frame + 2], head[0], head[1], _HEAD * head[2]
-            )
-            if changes.is_fading(three):
+            x, y, size = head
+            if changes.is_fading(changes.patches(three, x, y, _HEAD * size)):
                 for n in frame - 1, frame, frame + 1:
                     seen.faces[n] = seen.faces[n][distances(seen.faces[n], head[None])[:, 0] > 1]
                     seen.upheavals.add(n)
@@ -164,8 +163,11 @@ def _named(source: Source, subject: Subject | float | None) -> Looks | None:
     """If `subject` is a time, the look of the face that is then alone, or much the largest."""
     if not isinstance(subject, float | int):
         return None
-    # The time may lie outside the part that is used, as it does in `check`.
-    moment = Video(replace(source, start=max(0, subject - 0.5), end=subject + 0.1))
+    try:
+        # The time may lie outside the part that is used, as it does in `check`.
+        moment = Video(replace(source, start=max(0, subject - 0.5), end=subject + 0.1))
+    except UserError:
+        return None
     [picture] = moment.pictures(moment.nearest(np.array([subject])))
     faces = find_faces(image := picture.rgb(), tiled=True)
     large = faces[faces[:, 2] > faces[:, 2].max(initial=0) / 2]

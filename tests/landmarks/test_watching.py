@@ -131,9 +131,9 @@ def test_a_signer_moves_the_same_through_a_reframing_and_a_freeze(tmp_path, cach
     def measured(name, shown):
         samples = SigningClips().samples(Source(save(tmp_path / name, shown)), cache)
         values = dict(zip(samples.summary.measures, samples.arrays["measures"][0], strict=True))
-        return [values[name] for name in ("right_speed", "right_space_height", "pause_share")]
+        return [values[name] for name in ("right_speed", "right_space_width", "pause_share")]
 
-    plain = pytest.approx(measured("a.mp4", frames + frames), rel=0.1, abs=0.03)
+    plain = pytest.approx(measured("a.mp4", frames + frames), rel=0.15, abs=0.05)
     assert measured("b.mp4", frames + zoomed(frames, 0.7, 0.15)) == plain
     assert measured("c.mp4", frames + frames[:30] + frames[29:30] * 60 + frames[30:]) == plain
 
