@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 import cv2
@@ -66,9 +67,7 @@ def among_real_people(people: Sequence[Sequence[str]], folder: Path) -> Counter:
         found = pairs_in(list(cohort), list(cohort.values()))
         counts["joined"] += sum(len({person[n.split()[0]] for n in pair}) > 1 for pair in found)
         planted = [(name.split()[0], name) for name in cohort if " " in name]
-        for pair in planted or [
-            (a, b) for a in person for b in person if a < b and person[a] == person[b]
-        ]:
+        for pair in planted or [pair for names in people for pair in combinations(names, 2)]:
             outcome = "found" if frozenset(pair) in found else "missed"
             counts[f"{kind}: {outcome}{', held out' * bool(HELD_OUT & set(pair))}"] += 1
             if outcome == "missed":

@@ -40,6 +40,15 @@ class _Person:
         is_near = np.hypot(self.x - other.x, self.y - other.y) < 1.5 * max(self.size, other.size)
         return bool(is_near and together < 0.2 * min(len(self.choices), len(other.choices)))
 
+    def gives_way(self, other: "_Person") -> bool:
+        """Whether they had the other's place first, and for more than a moment."""
+        is_first = min(self.choices) < min(other.choices)
+        return (
+            is_first
+            and self.seconds >= max(1.5, other.seconds / 10)
+            and self.takes_turns_with(other)
+        )
+
     def passes_by(self, longest: float) -> bool:
         """Whether they are in view only briefly, beside someone seen for `longest` seconds."""
         return self.seconds < max(longest / 10, min(longest / 3, 5))
@@ -106,8 +115,10 @@ def _participant(
     *,
     has_looks: bool,
 ) -> _Person:
-    longest = max(person.seconds for person in real)
-    staying = [person for person in real if not person.passes_by(longest)]
+    most = max(real, key=lambda person: person.seconds)
+    staying = [
+        p for p in real if not p.passes_by(most.seconds) or (has_looks and p.gives_way(most))
+    ]
     # No place can say which is meant of those who take turns in it.
     turns = {p: [q for q in staying if has_looks and p.takes_turns_with(q)] for p in real}
     real = [person for person in real if person in staying or not turns[person]]

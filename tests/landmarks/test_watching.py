@@ -63,6 +63,11 @@ def test_speaker_view_is_a_question_that_a_time_answers(tmp_path):
     assert starts(path, subject=9.0, end=6) == [0, 2]
 
 
+def test_whoever_takes_the_seat_for_longer_is_not_taken_for_the_participant(tmp_path):
+    with pytest.raises(UserError, match="take turns"):
+        starts(save(tmp_path / "a.mp4", drawn(0)[:20] + drawn(1)[:80]))
+
+
 def test_a_cutaway_is_a_gap(tmp_path):
     path = save(tmp_path / "a.mp4", drawn(0)[:25] + drawn(1)[25:35] + drawn(0)[35:60])
     assert starts(path) == [0, 4]
