@@ -25,6 +25,7 @@ from dementia_lightning.data.batches import Column, Columns, EvenBatches, LazyCo
 from dementia_lightning.data.context import Categories, categories_of, context_array, context_views
 from dementia_lightning.errors import UserError, require_number
 from dementia_lightning.features.preparation import Prepared, digests, prepare
+from dementia_lightning.features.repeats import likenesses_of, refuse_repeats
 from dementia_lightning.features.samples import Extractor
 from dementia_lightning.features.tables import samples_table
 from dementia_lightning.naming import class_named
@@ -115,12 +116,13 @@ class CohortDataModule(LightningDataModule):
 
     @cached_property
     def prepared(self) -> Prepared:
-        """Every recording's samples."""
+        """Every recording's samples. One person under two ids is refused."""
         internal = len(self.cohort.recordings)
         expected, external = self.digests, self.recordings[internal:]
         prepared = prepare(self.cohort.recordings, self.extractor, self.cache, external)
         if [samples.digest for samples in prepared.samples] != expected:
             raise UserError("A recording changed while it was being prepared. Start again.")
+        refuse_repeats(prepared.recordings, likenesses_of(prepared, self.cache))
         return prepared
 
     @cached_property

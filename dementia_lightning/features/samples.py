@@ -16,6 +16,7 @@ from dementia_lightning.cache import Cache, EntryWriter
 from dementia_lightning.code import code_named_in, code_of
 from dementia_lightning.cohort.records import Layout, Recording, Source
 from dementia_lightning.features.declarations import checked_views
+from dementia_lightning.features.likeness import Likeness
 from dementia_lightning.features.pictures import as_rgb
 from dementia_lightning.naming import name_of
 from dementia_lightning.video.quality import Quality, is_video
@@ -126,6 +127,7 @@ class Preview:
         share: How much of the work of preparing the recording the preview did, from 0 to 1.
         note: A sentence on what was looked at, if that was not everything.
         core_seconds: About how long preparing it takes one core. `check` measures this.
+        likeness: Of the part that was looked at.
     """
 
     footage: Footage
@@ -135,6 +137,7 @@ class Preview:
     share: float = 1.0
     note: str = ""
     core_seconds: float = 0.0
+    likeness: Likeness = field(default_factory=Likeness)
 
     @classmethod
     def of(cls, samples: Samples) -> Self:
@@ -252,6 +255,10 @@ class Extractor(ABC):
     def check_cohort(self, recordings: Sequence[Recording], cache: Cache) -> None:  # noqa: B027
         """Refuse recordings that do not go together."""
 
+    def likeness(self, source: Source, samples: Samples, cache: Cache, threads: int) -> Likeness:
+        """What the recording's person can be recognised by under another id."""
+        return Likeness()
+
     def for_cohort(self, footage: Sequence[Footage]) -> Self:
         """This extractor with the settings that a cohort shares, such as plot axes, fixed."""
         return self
@@ -278,7 +285,8 @@ class Extractor(ABC):
 
     def preview(self, source: Source, cache: Cache) -> Preview:
         """What `check` shows. Override it to look at only a part of a slow recording."""
-        return Preview.of(self.for_cohort([self.survey(source, cache)]).samples(source, cache))
+        samples = self.for_cohort([self.survey(source, cache)]).samples(source, cache)
+        return replace(Preview.of(samples), likeness=self.likeness(source, samples, cache, 1))
 
     def tables(self, cohort: Sequence[tuple[Recording, Samples]]) -> dict[str, pd.DataFrame]:
         """Its own tables, by name. Each becomes a CSV file in the run folder."""

@@ -80,14 +80,16 @@ def _unexplained(first: NDArray[Any], second: NDArray[Any]) -> float:
     return float(np.sort(shares[_HEAD])[int(0.3 * _HEAD.sum())])
 
 
-def is_upheaval(before: Image, after: Image) -> bool:
-    """Whether most edges of the whole picture have moved, as after a cut or with the camera."""
+def is_upheaval(before: Image, after: Image, heads: NDArray[np.float64]) -> bool:
+    """Whether most edges have moved, as after a cut, besides those of the `(K, 3)` heads."""
     stride = max(1, before.shape[1] // (4 * _SCENE))
     size = _SCENE, max(2, _SCENE * before.shape[0] // before.shape[1])
     greens = (image[::stride, ::stride, 1].astype(np.float32) for image in (before, after))
     a, b = (cv2.resize(green, size, interpolation=cv2.INTER_AREA) for green in greens)
     slopes = np.maximum(np.hypot(*np.gradient(a)), np.hypot(*np.gradient(b)))
-    edges = slopes > 6
+    pixels = np.indices(size).T[:, :, None] * before.shape[1] / _SCENE
+    is_head = (abs(pixels - heads[:, :2]).max(axis=3) < 0.8 * heads[:, 2]).any(axis=2)
+    edges = (slopes > 6) & ~is_head
     return bool((abs(a - b) > 0.5 * slopes)[edges].sum() > 0.5 * edges.sum())
 
 

@@ -73,7 +73,8 @@ def watch(
         pair, before = (images[frame - 1], images[frame]), seen.faces[frame - 1]
         moves = distances(seen.faces[frame], before)
         nearest = [moves.min(axis=axis, initial=np.inf) for axis in (0, 1)]
-        if (np.concatenate(nearest) > _JUMP).any() and changes.is_upheaval(*pair):
+        heads = np.vstack(seen.faces[frame - 1 : frame + 1])
+        if (np.concatenate(nearest) > _JUMP).any() and changes.is_upheaval(*pair, heads):
             seen.upheavals.add(frame)
         for choice in np.flatnonzero(nearest[1] < MAX_JUMP).tolist():
             earlier = int(moves[choice].argmin())

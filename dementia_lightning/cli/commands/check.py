@@ -8,6 +8,7 @@ from dementia_lightning.cohort.manifest import refuse_duplicates
 from dementia_lightning.errors import UserError, refuse
 from dementia_lightning.features.preparation import OR_EXCLUDE, attempt_each, digests, said_once
 from dementia_lightning.features.preview import preview
+from dementia_lightning.features.repeats import refuse_repeats
 from dementia_lightning.files import write_text
 from dementia_lightning.parallel import cores
 from dementia_lightning.progress import duration, say, size
@@ -42,6 +43,10 @@ def sweep(sweeper: GridSweeper) -> None:
     pairs = list(zip(cohort.recordings, previews, strict=True))
     unusable = said_once(pair for pair in pairs if isinstance(pair[1], UserError))
     seen = [(r, found) for r, found in pairs if not isinstance(found, UserError)]
+    try:
+        refuse_repeats([r for r, _ in seen], [found.likeness for _, found in seen])
+    except UserError as error:
+        problems += str(error).splitlines()
     samples = sum(found.samples for _, found in seen)
     cost = (
         f"Preparing about {counted(samples, 'sample')} from nothing takes roughly "

@@ -37,4 +37,5 @@ def face_preview(extractor: "FaceSegments", source: Source, cache: Cache) -> Pre
     pictures = crops | {name: image for name, image in found.pictures.items() if name != "rgb"}
     share = (len(samples) + samples.summary.left_out) / wanted
     estimated = round(len(samples) / share)
+    found = replace(found, likeness=extractor.likeness(source, samples, cache, 1))
     return replace(found, samples=estimated, pictures=pictures, share=share, note=_NOTE)

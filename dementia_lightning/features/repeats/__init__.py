@@ -4,13 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dementia_lightning.cache import Cache
 from dementia_lightning.cohort.cells import id_key
-from dementia_lightning.cohort.records import Recording
+from dementia_lightning.cohort.records import Recording, Source
 from dementia_lightning.cohort.rows import briefly
 from dementia_lightning.errors import refuse
 from dementia_lightning.features.likeness import Likeness
+from dementia_lightning.features.preparation import Prepared, for_each
 from dementia_lightning.features.repeats.faces import same_faces
 from dementia_lightning.features.repeats.movement import continuations, copies
+from dementia_lightning.features.samples import Samples
 
 _REMEDY = (
     "One person under two ids would be both trained and tested on. Remove a copy, and give one "
@@ -40,6 +43,15 @@ def find_repeats(
         for a, b in pairs:
             found.setdefault(frozenset((ids[a], ids[b])), (min(a, b), max(a, b), what))
     return [(recordings[a], recordings[b], what) for a, b, what in sorted(found.values())]
+
+
+def likenesses_of(prepared: Prepared, cache: Cache) -> list[Likeness]:
+    """Each recording's."""
+
+    def likeness(source: Source, cache: Cache, threads: int, samples: Samples) -> Likeness:
+        return prepared.extractor.likeness(source, samples, cache, threads)
+
+    return for_each(likeness, prepared.recordings, cache, "Comparing", prepared.samples)
 
 
 def refuse_repeats(recordings: Sequence[Recording], likenesses: Sequence[Likeness]) -> None:

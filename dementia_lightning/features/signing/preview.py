@@ -40,7 +40,8 @@ def signer_preview(extractor: "SigningClips", source: Source, cache: Cache) -> P
         start = (video.start + video.end - _SECONDS) / 2
         part = replace(source, start=start, end=start + _SECONDS)
     footage = extractor.survey(part, cache)
-    found = Preview.of(extractor.for_cohort([footage]).samples(part, cache))
+    samples = extractor.for_cohort([footage]).samples(part, cache)
+    found = replace(Preview.of(samples), likeness=extractor.likeness(part, samples, cache, 1))
     pictures = _skeletons(extractor.tracked(part, cache), video) | found.pictures
     if not video:
         return replace(found, pictures=pictures)
