@@ -110,7 +110,7 @@ def _less_insets(choices: dict[int, int], frames: Sequence[Candidates]) -> dict[
 
 def _participant(
     real: list[_Person],
-    subject: Subject | None,
+    subject: str | tuple[float, float] | None,
     picture: tuple[int, int] | None,
     *,
     has_looks: bool,
