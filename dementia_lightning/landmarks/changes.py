@@ -15,7 +15,7 @@ _GRID = np.indices((_SMALL, _SMALL), np.float32).T.copy()
 _HEAD = (((_GRID - (23.5, 22)) / (13, 21)) ** 2).sum(axis=2) < 1
 FAMILIAR, STRANGE = 0.1, 0.15
 """The `strangeness` that one head rarely passes, and that two people's rarely fall short of."""
-_MIXED, _FADED = 0.3, 2.0
+_MIXED, _FADED = 0.28, 2.0
 """A mix is within this share of its ends' difference, which is at least so many grey levels."""
 _SCENE = 64
 _LIVE, _REFRESH, _KEYFRAME = 3.5, 5.0, 12.0
@@ -60,7 +60,7 @@ def is_fading(three: Sequence[Image]) -> bool:
         return False
     moved = _moved_onto(first, last)
     is_new = off(first, moved, 5) > max(_FADED, 0.6 * off(first, last, 5))
-    return is_new and _unexplained(first, moved) > FAMILIAR / 2
+    return is_new and _unexplained(first, moved) > 0.6 * FAMILIAR
 
 
 def _halved(patch: Image) -> NDArray[Any]:

@@ -95,15 +95,19 @@ def watch(
 
 def _less_dissolves(images: Sequence[changes.Image], faces: list[Candidates]) -> Watched:
     """A face that is half one person's and half another's would join the two."""
-    seen = Watched(list(faces))
-    for frame in range(1, len(images) - 1):
-        three = images[frame - 1 : frame + 2]
-        for head in faces[frame]:
-            x, y, size = head
-            if changes.is_fading(changes.patches(three, x, y, _HEAD * size)):
-                for n in frame - 1, frame, frame + 1:
-                    seen.faces[n] = seen.faces[n][distances(seen.faces[n], head[None])[:, 0] > 1]
-                    seen.upheavals.add(n)
+    seen, last = Watched(list(faces)), len(images) - 1
+    fading = [
+        (frame, np.array([[x, y, size]]))
+        for frame in range(1, last)
+        for x, y, size in faces[frame]
+        if changes.is_fading(changes.patches(images[frame - 1 : frame + 2], x, y, _HEAD * size))
+    ]
+    # A slow blink can pass for one step of a dissolve. The ends may hide a second step.
+    frames = {0, last, *(frame for frame, _ in fading)}
+    for frame, head in fading:
+        for n in (frame - 1, frame, frame + 1) if frames & {frame - 1, frame + 1} else ():
+            seen.faces[n] = seen.faces[n][distances(seen.faces[n], head)[:, 0] > 1]
+            seen.upheavals.add(n)
     return seen
 
 
