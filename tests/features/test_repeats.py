@@ -23,8 +23,8 @@ from tests.commands import CLIPS, QUICK, TINY_FACES, edited
 from tests.video.clips import images, write
 
 
-def signer(seed):
-    scene = Scene(seed, seed % 2, 20, 25, 320, 240)
+def signer(seed, **changes):
+    scene = replace(Scene(seed, seed % 2, 20, 25, 320, 240), **changes)
     return Keypoints(scene.times, np.float32(signer_points(scene)[:, : len(JOINTS)]), None, "")
 
 
@@ -47,6 +47,17 @@ def test_keypoints_saved_again_are_found_under_another_id_only(how):
     likenesses = [Likeness(keypoints=each) for each in everyone]
     assert pairs_in("abcdefg", likenesses) == {frozenset("bg")}
     assert not pairs_in("abcdefB", likenesses)
+
+
+def test_a_minute_of_a_long_recording_is_found():
+    whole = signer(0, seconds=800)
+    everyone = whole, signer(1), part(whole, slice(5000, 6500))
+    assert pairs_in("abc", [Likeness(keypoints=each) for each in everyone]) == {frozenset("ac")}
+
+
+def test_people_who_shake_at_one_rate_are_not_copies():
+    shaking = [signer(seed, effect=3, tremor=20, seconds=4) for seed in range(300)]
+    assert not pairs_in([f"S{n}" for n in range(300)], [Likeness(keypoints=k) for k in shaking])
 
 
 def test_keypoints_that_freeze_are_missing_but_drawn_ones_may_rest():

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d
 from scipy.spatial import KDTree
 
-from dementia_lightning.landmarks.identity import thinned
 from dementia_lightning.landmarks.keypoints import JOINTS, Keypoints
 
 Pairs = Iterator[tuple[int, int]]
@@ -21,10 +20,14 @@ _NEAR = 0.06
 _TRIED = 3
 _LAG = 0.1
 """Seconds over which movement is compared: short, so that doing the same task is not enough."""
+_RHYTHM = 4
+"""Steps of that length, after which only a rhythm can be foretold."""
 _OVERLAP = 1.0
 """The fewest seconds that make a copy."""
-_COPY, _BRIEF_COPY, _BRIEF = 0.7, 0.85, 400
-"""The correlation of a copy's movement with its original's, and that of under so many values."""
+_COPY, _BRIEF_COPY, _BRIEF = 0.7, 0.92, 40
+"""The correlation of a copy's movement with its original's, and that of under so many steps."""
+_VALUES, _ROUNDING = 50, 0.51
+"""The fewest coordinates that are compared, and the pixels within which they are the same."""
 _ENDS = 15
 _TELLING = 12
 """The fewest coordinates that must meet."""
@@ -57,13 +60,13 @@ def copies(recordings: Mapping[int, Keypoints], people: NDArray[np.intp]) -> Pai
             own.append(offset)
     for a, offsets in tried.items():
         for b, by in offsets:
-            correlation, values = _agreement(recordings[a], recordings[b], by)
-            if correlation > (_BRIEF_COPY if values < _BRIEF else _COPY):
+            correlation, steps = _agreement(recordings[a], recordings[b], by)
+            if correlation > (_BRIEF_COPY if steps < _BRIEF else _COPY):
                 yield a, b
 
 
 def _anchors(keypoints: Keypoints) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
-    """The times and poses at which a joint is furthest in some direction for a second around."""
+    """The times and poses at which a joint is furthest in some direction for a second or more."""
     points = keypoints.body[:, _LIMBS + _TRUNK] - keypoints.body[:, [_NECK]]
     poses = np.nan_to_num(points.reshape(len(points), -1))
     sizes = np.linalg.norm(poses, axis=1)
@@ -71,14 +74,20 @@ def _anchors(keypoints: Keypoints) -> tuple[NDArray[np.float64], NDArray[np.floa
     reach = poses[:, : 2 * len(_LIMBS) + 2].T
     reach = np.vstack([reach, -reach])
     reach[(reach == 0) | (sizes == 0)] = -np.inf
-    is_peak = (reach == maximum_filter1d(reach, second)) & (reach > np.roll(reach, 1, axis=1))
-    frames = np.flatnonzero(is_peak.any(axis=0))
-    frames = frames[thinned(range(len(frames)), _ANCHORS)]
+    is_peak, window = reach > np.roll(reach, 1, axis=1), second
+    # A long recording keeps its highest peaks, which any part of it then has too.
+    while True:
+        is_peak &= reach == maximum_filter1d(reach, window)
+        frames = np.flatnonzero(is_peak.any(axis=0))
+        if len(frames) <= _ANCHORS or window > len(poses):
+            break
+        window = 2 * window + 1
+    frames = frames[:_ANCHORS]
     return keypoints.times[frames], poses[frames] / sizes[frames, None]
 
 
 def _agreement(a: Keypoints, b: Keypoints, offset: float) -> tuple[float, int]:
-    """The correlation of their movement, and over how many values, if `b` is `offset` s on."""
+    """The correlation of their movement, and over how many steps, if `b` is `offset` s on."""
     if len(b.times) * np.ptp(a.times) < len(a.times) * np.ptp(b.times):
         a, b, offset = b, a, -offset  # The slower rate's frames are among the faster one's.
     start, end = np.clip(b.times[[0, -1]] - offset + (-1e-3, 1e-3), *a.times[[0, -1]])
@@ -89,17 +98,32 @@ def _agreement(a: Keypoints, b: Keypoints, offset: float) -> tuple[float, int]:
     places = np.interp(a.times[frames] + offset, b.times, np.arange(len(b.times))).round(1)
     low, share = places.astype(int), (places % 1)[:, None, None]
     theirs = b.body[low] * (1 - share) + b.body[np.ceil(places).astype(int)] * share
-    moves = np.diff([a.body[frames], theirs], axis=1)
+    gaps = abs(a.body[frames] - theirs)
+    if np.isfinite(gaps).sum() >= _VALUES and np.nanmax(gaps) <= _ROUNDING:
+        return 1.0, len(frames)
+    moves = np.array([_less_rhythm(np.diff(each, axis=0)) for each in (a.body[frames], theirs)])
     # Less the whole body's, or any two people who walk at one speed would agree.
     seen = np.isfinite(moves).all(axis=0)
+    steps = int(seen.any(axis=(1, 2)).sum())
     whole = np.where(seen, moves, 0).sum(axis=2) / seen.sum(axis=1).clip(1)
     moves = (moves - whole[:, :, None]).reshape(2, -1)
     moves = moves[:, np.isfinite(moves).all(axis=0) & moves.any(axis=0)]
-    if moves.shape[1] < 50:
+    if steps < 5 or moves.shape[1] < _VALUES:
         return 0.0, 0
     # Bounded, so that one glitch in each is not most of the movement.
     x, y = np.tanh(moves / (np.percentile(abs(moves), 98, axis=1, keepdims=True) + 1e-9))
-    return float(x @ y / (np.linalg.norm(x) * np.linalg.norm(y) + 1e-9)), len(x)
+    return float(x @ y / (np.linalg.norm(x) * np.linalg.norm(y) + 1e-9)), steps
+
+
+def _less_rhythm(moves: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Less what two earlier steps foretell, if that is most. Any two tremors at one rate agree."""
+    later = moves[_RHYTHM + 1 :]
+    earlier = np.stack([moves[1:-_RHYTHM], moves[: -_RHYTHM - 1]], axis=-1)
+    seen = np.isfinite(later) & np.isfinite(earlier).all(axis=-1)
+    rest = np.full(moves.shape, np.nan)
+    rest[_RHYTHM + 1 :] = later - earlier @ np.linalg.lstsq(earlier[seen], later[seen])[0]
+    is_rhythmic = np.nansum(rest**2) < 0.7 * np.square(later[seen]).sum()
+    return rest if is_rhythmic else moves
 
 
 def continuations(recordings: Mapping[int, Keypoints], people: NDArray[np.intp]) -> Pairs:
