@@ -201,7 +201,7 @@ def main() -> None:
             ("faces", FACES, segment_spans),
             ("signers", SIGNERS, tracked_spans),
         ):
-            counts = edited(people, spans, Path(scratch)) | spliced(people, spans, Path(scratch), 1)
+            counts = edited(people, spans, Path(scratch)) | spliced(people, spans, Path(scratch), 2)
             for (kind, held_out), count in sorted(counts.items()):
                 print(title, kind, "held out" if held_out else "tuned on", dict(count), sep=" | ")
 
