@@ -1,8 +1,7 @@
-"""A run's fold models together: their scores, and Grad-CAM maps that explain them."""
+"""A run's fold models together: their scores, and what each input added to them."""
 
-from collections.abc import Collection
-from contextlib import ExitStack
-from itertools import chain
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,20 +14,36 @@ from dementia_lightning.cache import Cache
 from dementia_lightning.data.batches import Columns, EvenBatches
 from dementia_lightning.data.module import view_columns
 from dementia_lightning.errors import refuse
+from dementia_lightning.experiment.attribution import Attribution, attribute
+from dementia_lightning.experiment.heat_maps import heat_maps
 from dementia_lightning.experiment.reuse import TrunkOutputs
 from dementia_lightning.features.pictures import as_rgb
 from dementia_lightning.features.preparation import Prepared
 from dementia_lightning.features.samples import Samples
-from dementia_lightning.models.classifier import Classifier, load_model
+from dementia_lightning.models.classifier import load_model
 from dementia_lightning.models.linear import Linear
-from dementia_lightning.models.stream import Stream
 from dementia_lightning.models.views import Batch
 from dementia_lightning.progress import progress
 from dementia_lightning.runs.folder import Run
 from dementia_lightning.views import DTYPES
 
 _BATCH = 64
-_MOST_MODELS_EXPLAINED = 5
+_MOST_MODELS_MAPPED = 5
+
+
+@dataclass(frozen=True)
+class Parts:
+    """One model's log-odds for one recording's samples, taken apart.
+
+    Attributes:
+        inputs: Each one's view and column. The column is empty for a whole view.
+        log_odds: `(samples, 1 + inputs)`: the start, and then each input's term.
+        averages: `(inputs,)` of the model's training samples, or NaN for a whole view.
+    """
+
+    inputs: list[tuple[str, str]]
+    log_odds: NDArray[np.float64]
+    averages: NDArray[np.float64]
 
 
 class FoldModels:
@@ -88,92 +103,63 @@ class FoldModels:
             scores.append(torch.cat([model.predict_step(self._batch(reused, i)) for i in batches]))
         return torch.stack(scores, dim=1).numpy()
 
-    @torch.inference_mode()
+    def attributions(
+        self, columns: Columns, trunks: TrunkOutputs, is_wanted: NDArray[np.bool_]
+    ) -> Iterator[tuple[int, Parts]]:
+        """A recording's number and its `Parts`, where `(recordings, models)` `is_wanted`."""
+        counts = [len(samples) for samples in trunks.prepared.samples]
+        indices = torch.arange(sum(counts)).split(counts)
+        for model, wanted in zip(self.models, is_wanted.T, strict=True):
+            reused = Columns(trunks.in_place_of(columns.columns, model))
+            for row in np.flatnonzero(wanted).tolist():
+                batches = [self._batch(reused, index) for index in indices[row].split(_BATCH)]
+                yield row, self._parts([attribute(model, batch) for batch in batches])
+
+    def _parts(self, batches: Sequence[Attribution]) -> Parts:
+        """An image's features have no names, so each image view is one input."""
+        first, unknown = batches[0], torch.full((1,), torch.nan, device=self.device)
+        names = {view: self.views[view].names if view in self.views else () for view in first.terms}
+        names = {view: own if view in first.averages else () for view, own in names.items()}
+
+        def joined(each: Attribution) -> Tensor:
+            terms = [t if names[view] else t.sum(1, keepdim=True) for view, t in each.terms.items()]
+            return torch.cat([each.start[:, None], *terms], dim=1)
+
+        averages = [first.averages[view] if own else unknown for view, own in names.items()]
+        return Parts(
+            [(view, name) for view, own in names.items() for name in own or [""]],
+            torch.cat([*map(joined, batches)]).cpu().double().numpy(),
+            torch.cat(averages).cpu().double().numpy(),
+        )
+
     def contributions(
         self, columns: Columns, trunks: TrunkOutputs, is_fair: NDArray[np.bool_]
     ) -> pd.DataFrame | None:
         """For a linear model, a row for each recording that adds up to its log-odds.
 
-        An image's features have no names, so each image view is one column. `is_fair` is
-        `(recordings, models)`: which models count for each.
+        `is_fair` is `(recordings, models)`: which models count for each.
         """
-        linear = [model for model in self.models if isinstance(model, Linear)]
-        if not linear:
+        if not isinstance(self.models[0], Linear):
             return None
-        names = {
-            view: [f"{view}: {name}" for name in self.views[view].names] or [view]
-            for view in self.reads
-        }
-        counts = [len(samples) for samples in trunks.prepared.samples]
-        total = np.zeros((len(counts), 1 + sum(map(len, names.values()))))
-        shares = is_fair / is_fair.sum(axis=1, keepdims=True)
-        for model, share in zip(linear, shares.T, strict=True):
-            reused = Columns(trunks.in_place_of(columns.columns, model))
-            for row, index in enumerate(torch.arange(sum(counts)).split(counts)):
-                terms = model.contributions(self._batch(reused, index))
-                means = [t.mean(0).view(len(names[v]), -1).sum(1) for v, t in terms.items()]
-                total[row] += share[row] * torch.cat([model.intercept[None], *means]).cpu().numpy()
-        return pd.DataFrame(total, columns=["intercept", *chain(*names.values())])
+        totals: dict[int, Any] = dict.fromkeys(range(len(is_fair)), 0)
+        for row, parts in self.attributions(columns, trunks, is_fair):
+            totals[row] = totals[row] + parts.log_odds.mean(0) / is_fair[row].sum()
+        names = [f"{view}: {name}" if name else view for view, name in parts.inputs]
+        return pd.DataFrame(np.array([*totals.values()]), columns=["intercept", *names])
 
     def evidence(
-        self, columns: Columns, sample: int, folds: list[int], *, positive: bool
+        self, columns: Columns, sample: int, folds: list[int]
     ) -> dict[str, tuple[NDArray[Any], NDArray[np.float32]]]:
-        """One sample's image views as RGB, each with its Grad-CAM for a class, from 0 to 1."""
+        """One sample's image views as RGB, each with a map of what raises the log-odds."""
         batch = self._batch(columns, torch.tensor([sample]))
-        maps = [grad_cam(self.models[fold], batch) for fold in folds[:_MOST_MODELS_EXPLAINED]]
-        sign = 1 if positive else -1
-        total = {view: (sign * np.sum([m[view] for m in maps], 0)).clip(min=0) for view in maps[0]}
-        peak = max([1e-12, *(heat.max() for heat in total.values())])
+        maps = [heat_maps(self.models[fold], batch) for fold in folds[:_MOST_MODELS_MAPPED]]
         return {
-            view: (as_rgb(self.views[view], batch[view][0].cpu().numpy()), heat / peak)
-            for view, heat in total.items()
+            view: (
+                as_rgb(self.views[view], batch[view][0].cpu().numpy()),
+                np.mean([each[view] for each in maps], axis=0),
+            )
+            for view in maps[0]
         }
 
     def _batch(self, columns: Columns, index: Tensor) -> Batch:
         return {name: rows.to(self.device) for name, rows in columns[index].items()}
-
-
-def grad_cam(model: Classifier, batch: Batch) -> dict[str, Any]:
-    """Each stream's signed map of what raises the log-odds (Selvaraju et al., 2017)."""
-    seen: dict[Stream, Tensor] = {}
-
-    def watch(stream: Stream) -> Any:
-        block = (stream.trunk.layers if stream.finetune == "head" else stream.tail).get_submodule(
-            stream.last_block
-        )
-
-        def again(_: Any, inputs: tuple[Tensor, ...], output: Tensor) -> Tensor:
-            # A transformer reads only its class token after this block, so its input is watched.
-            is_tokens = output.ndim == 3
-            seen[stream] = (inputs[0] if is_tokens else output).detach().requires_grad_()
-            result: Tensor = block.forward(seen[stream]) if is_tokens else seen[stream].clone()
-            return result
-
-        return block.register_forward_hook(again)
-
-    with ExitStack() as hooks, torch.enable_grad():
-        for stream in model.all_streams():
-            hooks.enter_context(watch(stream))
-        logit = model(batch).sum()
-        gradients = torch.autograd.grad(logit, list(seen.values())) if seen else ()
-    maps = {}
-    for (stream, features), gradient in zip(seen.items(), gradients, strict=True):
-        channels_first = features.ndim == 4 and not stream.channels_last
-        values, slopes = (
-            (x[0].movedim(0, -1) if channels_first else x[0]).flatten(0, -2)
-            for x in (features.detach(), gradient)
-        )
-        if features.ndim == 4:
-            height, width = features.shape[2:] if channels_first else features.shape[1:3]
-        else:
-            height, width = _patch_grid(len(values), *batch[stream.view].shape[2:])
-        patches = slice(-height * width, None)  # Class and register tokens come before them.
-        heat = values[patches] @ slopes[patches].mean(0)
-        maps[stream.view] = heat.view(height, width).cpu().numpy()
-    return maps
-
-
-def _patch_grid(tokens: int, height: int, width: int) -> tuple[int, int]:
-    """The rows and columns of the smallest square patches that are no more than the tokens."""
-    side = next(s for s in range(1, height + 1) if (height // s) * (width // s) <= tokens)
-    return height // side, width // side

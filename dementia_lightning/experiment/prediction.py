@@ -20,9 +20,10 @@ from dementia_lightning.experiment.devices import choose_device, device_name
 from dementia_lightning.experiment.members import Folds
 from dementia_lightning.experiment.preprocessing import covariates_read, extractor_of
 from dementia_lightning.experiment.provenance import Provenance, check_code, verdict_of
-from dementia_lightning.experiment.scoring import Scored, Scorer
+from dementia_lightning.experiment.scoring import Scored, Scorer, spread
 from dementia_lightning.pretrained import models_from
 from dementia_lightning.reporting.choice import find_run
+from dementia_lightning.reporting.explanation import Reasons
 from dementia_lightning.reporting.prediction_page import prediction_page
 from dementia_lightning.reporting.predictions import OK, Predictions, check_prediction_files
 from dementia_lightning.runs.folder import RunInfo
@@ -84,15 +85,21 @@ def predict(
     with models_from(bundled) if bundled.is_dir() else nullcontext():
         for scorer in scorers:  # Whomever one run recognises, all of them trained on.
             left_out |= {w: f & left_out.get(w, f) for w, f in scorer.recognised().items()}
-        with_pictures = bool(folder and explain and not info.members)
-        each_run = [scorer.score(left_out, chosen, min_usable, with_pictures) for scorer in scorers]
+        each_run, mapped = [], set[str]()
+        for scorer in scorers:  # In an ensemble, the first run that reads a view pictures it.
+            reads = set(scorer.run.info.reads)
+            is_new = not (reads and reads <= mapped)
+            scored = scorer.score(left_out, chosen, min_usable, bool(folder and explain), is_new)
+            mapped |= {m.view for each in scored.explanation.values() for m in each.heat_maps}
+            each_run.append(scored)
     scored = _mean_of(info, each_run, verdict.threshold) if info.members else each_run[0]
 
     unrecognised = False if any(s.provenance.members.knows_recordings for s in scorers) else None
     in_cohort = [where in left_out or unrecognised for where in scored.recordings.index]
     notes += [note for scorer in scorers for note in scorer.provenance.unknowns()]
+    results = scored.recordings.join(spread(scored.folds, verdict.threshold))
     predictions = Predictions.of(
-        scored.recordings.assign(in_cohort=in_cohort).reset_index(drop=True),
+        results.assign(in_cohort=in_cohort).reset_index(drop=True),
         scored.samples,
         scored.contributions,
         verdict,
@@ -140,6 +147,8 @@ def _mean_of(info: RunInfo, members: Sequence[Scored], threshold: float | None) 
     decisions = [info.labels[decide(np.array([score]), "mean", threshold)] for score in scores]
     table["decision"] = pd.Series(decisions, table.index, object).where(is_scored)
     table["fold_models"] = table["fold_models"].where(is_scored)
+    table["samples_positive"] = pd.Series(dtype="Int64")  # Its runs need not share their samples.
+    folds = pd.concat([member.folds for member in members]).groupby(level=0).mean()
 
     named = dict(zip(info.members, members, strict=True))
     samples = pd.concat(
@@ -147,4 +156,9 @@ def _mean_of(info: RunInfo, members: Sequence[Scored], threshold: float | None) 
     )
     linear = {name: m.contributions for name, m in named.items() if m.contributions is not None}
     terms = pd.concat(linear, names=["run"]).reorder_levels([1, 2, 0]) if linear else None
-    return Scored(table, samples, terms)
+    reasons = {
+        recording: Reasons.mean_of({name: m.explanation[recording] for name, m in named.items()})
+        for recording in table["recording"][is_scored]
+        if all(recording in member.explanation for member in members)
+    }
+    return Scored(table, samples, terms, reasons, folds.reindex(table.index[is_scored]))

@@ -1,30 +1,30 @@
 """One run's scores for new recordings."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
+from numpy.typing import NDArray
 
 from dementia_lightning.cache import Cache
 from dementia_lightning.cohort.records import Recording
-from dementia_lightning.data.batches import Columns
 from dementia_lightning.errors import UserError
 from dementia_lightning.evaluation.votes import decide, mean_score
 from dementia_lightning.experiment.doubts import Doubts
+from dementia_lightning.experiment.explaining import Explainer
 from dementia_lightning.experiment.fold_models import FoldModels
 from dementia_lightning.experiment.members import Folds
 from dementia_lightning.experiment.provenance import Provenance
 from dementia_lightning.experiment.reuse import TrunkOutputs
 from dementia_lightning.features.preparation import Prepared, attempt_each
 from dementia_lightning.features.samples import Extractor, Samples
-from dementia_lightning.features.tables import measures_table, samples_table
+from dementia_lightning.features.tables import samples_table
 from dementia_lightning.parallel import cores
-from dementia_lightning.reporting.pictures import Picture, heated, view_picture
-from dementia_lightning.reporting.prediction_page import MOST_EXPLAINED, Explanation
+from dementia_lightning.reporting.explanation import MOST_EXPLAINED, Reasons
 from dementia_lightning.reporting.predictions import OK
 from dementia_lightning.runs.folder import Run
 
@@ -37,13 +37,15 @@ class Scored:
         recordings: A row for each, indexed by its `where`.
         samples: A row for each sample of those that got a score.
         contributions: For a linear model, what each feature added to each score's log-odds.
-        explanation: What its page shows, if that was asked for.
+        explanation: The reasons for each recording that the page explains, by its name.
+        folds: Indexed as `recordings`, the score of each fold model that did not know the person.
     """
 
     recordings: pd.DataFrame
     samples: pd.DataFrame
     contributions: pd.DataFrame | None = None
-    explanation: Explanation | None = None
+    explanation: Mapping[str, Reasons] = field(default_factory=dict)
+    folds: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ class Scorer:
         device: torch.device,
         min_usable: float | None,
         explain: bool,
+        with_maps: bool = True,
     ) -> Scored:
         """Score what can be scored, each with the fold models that do not know the person."""
         info, models = self.run.info, FoldModels(self.run, device)
@@ -82,7 +85,8 @@ class Scorer:
         pairs = list(zip(self.recordings, self._made, strict=True))
         rows = [_row(r, made, left_out.get(r.where), doubts) for r, made in pairs]
         table = pd.DataFrame(rows, [r.where for r in self.recordings])
-        table = table.astype({"decision": object, "samples": "Int64", "fold_models": "Int64"})
+        counted = dict.fromkeys(["samples", "fold_models", "samples_positive"], "Int64")
+        table = table.astype({"decision": object, **counted})
         good = [
             (r, s) for r, s in pairs if isinstance(s, Samples) and table["status"][r.where] == OK
         ]
@@ -104,40 +108,50 @@ class Scorer:
         decisions = (decide(each, info.decision, self.threshold) for each in own)
         table.loc[where, "decision"] = [info.labels[is_positive] for is_positive in decisions]
         table.loc[where, "fold_models"] = is_fair.sum(axis=1)
+        table.loc[where, "samples_positive"] = [self._votes(each) for each in own]
+        by_recording = np.split(scores, np.cumsum(counts)[:-1])
+        fold_scores = pd.DataFrame(
+            {k: mean_score(each[:, k], info.decision) for k in np.flatnonzero(fair)}
+            for each, fair in zip(by_recording, is_fair, strict=True)
+        ).set_axis(where)
 
         contributions = models.contributions(views, trunks, is_fair)
         if contributions is not None:
             contributions.index = table.loc[where].set_index(["recording", "participant"]).index
-        explanation = None
+        explanation = {}
         if explain:
-            pictures = _evidence(models, views, table.loc[where], samples, info.labels[1])
-            explanation = Explanation(measures_table(prepared), pictures)
-        return Scored(table, samples, contributions, explanation)
+            shown = {recording.where for recording in self.recordings[:MOST_EXPLAINED]}
+            is_shown = is_fair & np.array([each in shown for each in where])[:, None]
+            explainer = Explainer(info, models, views, trunks)
+            explanation = explainer.reasons(is_shown, own, with_maps=with_maps)
+        return Scored(table, samples, contributions, explanation, fold_scores)
+
+    def _votes(self, scores: NDArray[np.float64]) -> int:
+        """How many of these samples would be positive on their own."""
+        return sum(decide(each, self.run.info.decision, self.threshold) for each in scores[:, None])
 
 
 def _row(
     recording: Recording, made: Samples | UserError, left_out: Folds | None, doubts: Doubts
 ) -> dict[str, Any]:
     row = {"recording": recording.name, "participant": recording.participant, "score": np.nan}
-    row |= dict.fromkeys(["decision", "usable", "samples", "fold_models"], np.nan)
+    row |= dict.fromkeys(
+        ["decision", "usable", "samples", "fold_models", "samples_positive"], np.nan
+    )
     if isinstance(made, UserError):
         return row | {"status": str(made)}
     status = doubts.about(recording, made, left_out) or OK
     return row | {"status": status, "usable": made.summary.usable, "samples": len(made)}
 
 
-def _evidence(
-    models: FoldModels, views: Columns, scored: pd.DataFrame, samples: pd.DataFrame, positive: str
-) -> dict[str, list[Picture]]:
-    """For each recording, Grad-CAM on the sample that speaks most for its decision."""
-    pictures = {}
-    for row in scored.head(MOST_EXPLAINED).itertuples():
-        own, is_positive = samples[samples["recording"] == row.recording], row.decision == positive
-        sample = int(own["score"].idxmax() if is_positive else own["score"].idxmin())
-        folds = np.flatnonzero(own.filter(like="fold_").notna().any()).tolist()
-        evidence = models.evidence(views, sample, folds, positive=is_positive)
-        pictures[row.recording] = [
-            Picture(f"{view} at {own['time'][sample]:.0f} s", heated(view_picture(image), heat))
-            for view, (image, heat) in evidence.items()
-        ]
-    return pictures
+def spread(folds: pd.DataFrame, threshold: float | None) -> pd.DataFrame:
+    """From `Scored.folds`, the lowest and highest score, and how many would be positive."""
+    is_positive = folds.map(lambda s: decide(np.array([s]), "mean", threshold), na_action="ignore")
+    several = folds[folds.count(axis=1) > 1]  # One model has no spread, which is not a narrow one.
+    return pd.DataFrame(
+        {
+            "fold_low": several.min(axis=1),
+            "fold_high": several.max(axis=1),
+            "folds_positive": is_positive.sum(axis=1).astype("Int64"),
+        }
+    )

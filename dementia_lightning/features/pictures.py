@@ -1,5 +1,7 @@
 """Image views as something to look at."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -7,18 +9,30 @@ from numpy.typing import NDArray
 
 from dementia_lightning.views import View
 
+Colour = tuple[int, int, int]
+FORWARDS, BACKWARDS = (255, 35, 35), (35, 35, 255)
+"""The colours of strong flow to the right or down, and to the left or up."""
 _STRONG_FLOW = 0.01
 """The net motion, in image widths, that is drawn in full colour."""
 _SHOWN = 5
 
 
+@dataclass(frozen=True)
+class Legend:
+    """The key to a kind of picture: its name, how to read it, and what its colours stand for."""
+
+    name: str
+    text: str = ""
+    colours: Mapping[str, Colour] = field(default_factory=dict)
+
+
 def as_rgb(view: View, sample: NDArray[Any]) -> NDArray[np.uint8]:
-    """One sample as `(3, H, W)` RGB. Flow is red for right or down, and blue for left or up."""
+    """One sample as `(3, H, W)` RGB. Flow is white where nothing moves."""
     if view.kind == "rgb":
         return np.array(sample)
     net = np.tanh(sample.sum(axis=0, dtype=np.float32) / view[-1] / _STRONG_FLOW / 3)
-    shades = np.stack([net.clip(max=0), -abs(net), -net.clip(min=0)])
-    return np.asarray(255 + 220 * shades, np.uint8)
+    full = np.where(net[..., None] > 0, FORWARDS, BACKWARDS).transpose(2, 0, 1)
+    return np.asarray(255 + abs(net) * (full - 255), np.uint8)
 
 
 def spaced(count: int) -> NDArray[np.intp]:

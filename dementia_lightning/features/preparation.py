@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, partial
 from operator import itemgetter
@@ -108,7 +109,7 @@ def attempt_each(
         except SetupError as error:
             raise type(error)(problem(recording, error)) from None
         except UserError as error:
-            return UserError(str(error), error.cause)  # Its traceback would hold on to frames.
+            return copy(error)  # Its traceback would hold on to frames.
         except OSError as error:
             failed = Path(str(error.filename)).absolute()
             if not failed.is_relative_to(recording.source.path.absolute()):

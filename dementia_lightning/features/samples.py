@@ -2,7 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -127,6 +127,8 @@ class Preview:
         share: How much of the work of preparing the recording the preview did, from 0 to 1.
         note: A sentence on what was looked at, if that was not everything.
         core_seconds: About how long preparing it takes one core. `check` measures this.
+        joints: The share of the frames in which each of a body's joints was seen.
+        clip: Draws a short clip's evenly spaced frames, by their second, if the page shows it.
         likeness: Of the part that was looked at.
     """
 
@@ -137,6 +139,8 @@ class Preview:
     share: float = 1.0
     note: str = ""
     core_seconds: float = 0.0
+    joints: Mapping[str, float] = field(default_factory=dict)
+    clip: Callable[[], Mapping[float, NDArray[np.uint8]]] | None = None
     likeness: Likeness = field(default_factory=Likeness)
 
     @classmethod

@@ -1,6 +1,7 @@
 """Choosing the participant among the people in view, for faces, poses and keypoint files alike."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +10,9 @@ from numpy.typing import NDArray
 from dementia_lightning.cohort.records import Subject
 from dementia_lightning.errors import UserError
 from dementia_lightning.landmarks.identity import Appearance, people_by_look
+from dementia_lightning.landmarks.question import UNCLEAR, UnclearError, options_of
 from dementia_lightning.landmarks.tracks import Candidates, longest_stay, people
 
-UNCLEAR = "unclear who the participant is"
 _EDGE = 0.15
 """The share of the picture's width, on each side, in which a person is a bystander."""
 _GLIMPSE = 0.5
@@ -90,12 +91,37 @@ def follow(
     if everyone:
         longest = max(person.seconds for person in everyone)
         real = [person for person in everyone if person.seconds >= min(_GLIMPSE, longest / 3)]
-        if isinstance(subject, float | int):
-            participant = _at_second(subject, real, appearance)
-        else:
-            participant = _participant(real, subject, picture, has_looks=appearance is not None)
+        has_looks = appearance is not None
+        try:
+            if isinstance(subject, float | int):
+                participant = _at_second(subject, real, appearance)
+            else:
+                participant = _participant(real, subject, picture, has_looks=has_looks)
+        except UserError as error:
+            values = [(_value(p, real, picture, has_looks), p.choices) for p in _most_seen(real)]
+            mirror = (picture[0] if picture else 0) if flipped else None
+            raise UnclearError(str(error), options_of(times, frames, values, mirror)) from None
         chosen[list(participant.choices)] = list(participant.choices.values())
     return chosen
+
+
+def _value(
+    person: _Person, real: list[_Person], picture: tuple[int, int] | None, has_looks: bool
+) -> str:
+    """The plainest `subject` that picks this person. Each place is tried, and not guessed."""
+    tried: dict[str, Subject] = {"left": "left", "right": "right"}
+    if picture:
+        x, y = np.divide([person.x, person.y], picture).clip(0, 1).round(2).tolist()
+        tried[f"{x:.2f},{y:.2f}"] = x, y
+    for value, subject in tried.items():
+        with suppress(UserError):
+            if _participant(real, subject, picture, has_looks=has_looks) is person:
+                return value
+    return f"at {person.moment:.1f} s" if has_looks else ""
+
+
+def _most_seen(persons: list[_Person]) -> list[_Person]:
+    return sorted(persons, key=lambda person: -person.seconds)[:5]
 
 
 def _less_insets(choices: dict[int, int], frames: Sequence[Candidates]) -> dict[int, int]:
@@ -162,8 +188,8 @@ def _at_second(second: float, real: list[_Person], appearance: Appearance | None
 
 
 def _moments(persons: list[_Person]) -> str:
-    most_seen = sorted(persons, key=lambda person: -person.seconds)[:5]
-    return " and ".join(f"at {moment:.1f} s" for moment in sorted(p.moment for p in most_seen))
+    moments = sorted(person.moment for person in _most_seen(persons))
+    return " and ".join(f"at {moment:.1f} s" for moment in moments)
 
 
 def _off_centre(person: _Person, picture: tuple[int, int] | None) -> float:
@@ -244,6 +270,5 @@ def _places(persons: list[_Person], picture: tuple[int, int] | None) -> str:
     """Where the most seen of them are, from left to right, as `subject` takes a point."""
     if picture is None:
         return ""
-    most_seen = sorted(persons, key=lambda person: -person.seconds)[:5]
-    points = sorted(f"{p.x / picture[0]:.2f},{p.y / picture[1]:.2f}" for p in most_seen)
+    points = sorted(f"{p.x / picture[0]:.2f},{p.y / picture[1]:.2f}" for p in _most_seen(persons))
     return f" at {' and '.join(points)} (x,y in shares of the picture)"

@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 from dementia_lightning.cohort.records import Subject
 from dementia_lightning.errors import UserError
 from dementia_lightning.landmarks.detections import POINTS, Detections, Points
-from dementia_lightning.landmarks.following import UNCLEAR, follow
+from dementia_lightning.landmarks.following import follow
+from dementia_lightning.landmarks.question import UNCLEAR
 
 _NOSE, _NECK = POINTS.index("nose"), POINTS.index("neck")
 _SHOULDERS, _ELBOWS = (

@@ -11,6 +11,7 @@ from dementia_lightning.errors import UserError
 from dementia_lightning.evaluation.metrics import as_plain
 from dementia_lightning.files import write_csv, write_text
 from dementia_lightning.reporting.page import is_our_page
+from dementia_lightning.reporting.pictures import NOT_A_DEVICE
 from dementia_lightning.reporting.verdict import Verdict
 from dementia_lightning.reporting.wording import paragraph
 from dementia_lightning.runs.folder import check_output
@@ -19,6 +20,14 @@ OK = "ok"
 TITLE = "Predictions"
 _RESULTS = ["recording", "participant", "score", "decision", "status", "usable", "samples"]
 _MEMBERSHIP = ["in_cohort", "fold_models"]
+_AGREEMENT = ["fold_low", "fold_high", "folds_positive", "samples_positive"]
+_CAVEATS = {
+    "synthetic": "trained on synthetic data",
+    "confounded": "The result is confounded",
+    "superseded": "It is superseded",
+    "code changed": "has changed since training",
+}
+"""Each mark, and the words by which a note or a verdict, even a stored one, says it."""
 
 
 @dataclass(frozen=True)
@@ -68,13 +77,27 @@ class Predictions:
             adds=verdict.adds,
             adds_to_recording=verdict.adds_to_recording,
             threshold=verdict.threshold,
+            **results[_AGREEMENT],
         )
         return cls(table, samples, contributions, verdict, device)
 
     @property
     def results(self) -> pd.DataFrame:
         """`recordings` without the columns that are the same in every row."""
-        return self.recordings[_RESULTS + _MEMBERSHIP]
+        return self.recordings[_RESULTS + _MEMBERSHIP + _AGREEMENT]
+
+    @property
+    def marks(self) -> list[str]:
+        """The caveats, each in a few words, for what is downloaded from the page."""
+        verdict, said = self.verdict, " ".join(self.remarks())
+        unbeaten = "the baselines" * (verdict.beats_baselines is False)
+        unbeaten = unbeaten if verdict.beats_chance else "chance"
+        return [
+            NOT_A_DEVICE,
+            *(mark for mark, words in _CAVEATS.items() if words in said),
+            *["optimistic"] * verdict.optimistic,
+            *[f"not shown to beat {unbeaten}"] * bool(unbeaten),
+        ]
 
     def remarks(self) -> list[str]:
         """The paragraphs that go with the scores."""
@@ -89,6 +112,7 @@ class Predictions:
     def summary(self) -> str:
         """The scores and remarks, for the terminal."""
         shown = ["recording", "score", "decision", "usable"]
+        shown += ["fold_low", "fold_high"] * bool(self._scored["fold_low"].count())
         shown += _MEMBERSHIP * bool(self._scored["in_cohort"].any())
         table = self._scored[shown].to_string(index=False, float_format="%.2f", max_rows=50)
         remarks = [paragraph(text) for text in self.remarks()]

@@ -7,13 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-import torch
 
 import dementia_lightning
 from dementia_lightning.cache import Cache
 from dementia_lightning.cli.main import run
-from dementia_lightning.experiment.fold_models import grad_cam
-from dementia_lightning.models import MCNN
 from dementia_lightning.reporting.choice import find_run
 from tests.commands import (
     CAN_ISOLATE,
@@ -115,20 +112,6 @@ def test_predict_and_export_overwrite_no_result(cli, sweeps, signers):
     )
     (target / "fold-1/model.ckpt").unlink()
     assert "1 of its 2 fold models" in cli(f"predict run={target} input={signers}", status=1)
-
-
-@pytest.mark.parametrize("height", [128, 192])
-def test_grad_cam_points_at_what_the_model_uses(height):
-    model = MCNN({"rgb": [3, height, 128]}, "resnet18.a1_in1k").eval()
-    blank = torch.full((1, 3, height, 128), 128, dtype=torch.uint8)
-    marked = blank.clone()
-    marked[..., :32, 96:] = torch.randint(256, (3, 32, 32), generator=torch.manual_seed(0))
-    with torch.no_grad():
-        features = [model.streams[0]({"rgb": image}) for image in (marked, blank)]
-        model.classify.weight.copy_(features[0] - features[1])
-    heat = grad_cam(model, {"rgb": marked})["rgb"]
-    assert heat.shape == (height // 32, 4)
-    assert heat[:2, 2:].max() == heat.max() > 3 * heat[2:, :2].max()
 
 
 @pytest.mark.parametrize(("data", "pictured"), [("mmse", "flow_y"), ("bsl", "trajectory")])

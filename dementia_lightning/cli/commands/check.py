@@ -12,7 +12,8 @@ from dementia_lightning.features.repeats import refuse_repeats
 from dementia_lightning.files import write_text
 from dementia_lightning.parallel import cores
 from dementia_lightning.progress import duration, say, size
-from dementia_lightning.reporting.check_page import TITLE, check_page
+from dementia_lightning.reporting.check_page import TITLE, check_page, concerns
+from dementia_lightning.reporting.checked import Checked
 from dementia_lightning.reporting.page import is_our_page
 from dementia_lightning.reporting.wording import counted
 from hydra_plugins.dementia_lightning_grid import GridSweeper
@@ -54,8 +55,9 @@ def sweep(sweeper: GridSweeper) -> None:
         f"{counted(cores(), 'core')}, and {size(samples * extractor.bytes_per_sample())} of disk. "
         "The train command estimates a long sweep before it starts."
     )
-    write_text(page, check_page(cohort, seen, problems + unusable, cost))
-    say("\n".join([cost, f"The page shows faces and ids: {page}"]))
+    checked = [Checked(recording, found, extractor) for recording, found in pairs]
+    write_text(page, check_page(cohort, checked, problems, cost))
+    say("\n".join([*concerns(checked), cost, f"The page shows faces and ids: {page}"]))
     if excludes(config):
         for line in unusable:
             say(f"To be left out: {line}")

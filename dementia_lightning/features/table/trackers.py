@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from dementia_lightning.cohort.records import Subject
 from dementia_lightning.cohort.sheets import Row, Sheet
 from dementia_lightning.errors import UserError
-from dementia_lightning.landmarks.following import UNCLEAR, follow
+from dementia_lightning.landmarks.following import follow
+from dementia_lightning.landmarks.question import UNCLEAR
 
 Columns = Mapping[str, NDArray[np.float64]]
 
