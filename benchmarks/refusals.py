@@ -79,7 +79,7 @@ def rates(known: People, patients: People | None = None) -> list[str]:
 
 
 def main() -> None:
-    """Print the rows of the table in docs/predict.md."""
+    """Print the share of new people's recordings that is refused."""
     with TemporaryDirectory() as folder:
         cache = Cache(Path(folder) / "cache")
         for name, positive in REAL.items() if sys.argv[1:] else ():

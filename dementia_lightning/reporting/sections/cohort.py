@@ -6,10 +6,11 @@ import pandas as pd
 
 from dementia_lightning.evaluation.intervals import hedges_g
 from dementia_lightning.evaluation.people import People
+from dementia_lightning.features.glossary import measure_words
 from dementia_lightning.reporting import plots
 from dementia_lightning.reporting.page import Figure, Section, Table
 from dementia_lightning.reporting.results import Group
-from dementia_lightning.reporting.sections.signing import MEASURE_TITLES, elbow_figures
+from dementia_lightning.reporting.sections.signing import elbow_figures
 from dementia_lightning.reporting.wording import UNDEFINED
 
 _MOST_MEASURES = 60
@@ -89,7 +90,8 @@ def measures(group: Group) -> Section:
     if names := names[:_MOST_MEASURES]:
         recordings = samples.groupby(["label", "participant", "recording"])[names].mean()
         people = recordings.groupby(["label", "participant"]).mean()
-        people = people.rename(columns=MEASURE_TITLES)
+        extractor = run.info.preprocessing.get("extractor", "")
+        people = people.rename(columns=lambda name: measure_words(name, extractor))
         classes = list(people.groupby("label"))
         rows = [
             {"Measure": name, **{labels[n]: _quartiles(rows[name]) for n, rows in classes}}

@@ -8,8 +8,6 @@ from dementia_lightning.reporting import plots
 from dementia_lightning.reporting.page import Figure
 from dementia_lightning.reporting.results import Group
 
-MEASURE_TITLES = {"active": "active face (share)"}
-
 
 def elbow_figures(group: Group) -> list[Figure]:
     """Each arm's figures, or none if the run's `elbows` table has no rows."""
