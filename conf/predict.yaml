@@ -9,7 +9,7 @@ defaults:
 run: ???               # a run, a sweep for its best model, or a bundle
 input: ???             # a recording, a folder of them, or a manifest without labels
 output: scores
-subject: null          # left, right or x,y, when several people are in view
+subject: null          # left, right, x,y or 'at 12 s', when several people are in view
 mirrored: false
 start: null            # seconds
 end: null

@@ -68,7 +68,12 @@ def _subject(text: str) -> Subject:
         return "left"
     if text in ("right", "r"):
         return "right"
-    remedy = "Give left, right, or a point in shares of the width and height, such as 0.3 0.5."
+    if text.startswith("at "):
+        return _seconds(text.removeprefix("at ").strip())
+    remedy = (
+        "Give left, right, or a point in shares of the width and height, such as 0.3 0.5; or a "
+        'time that shows the participant, such as "at 12.5 s".'
+    )
     point = text.strip("()[] ")
     parts = re.split(r" ?; ?|,? " if re.search("[; ]", point) else ",", point)
     if len(parts) != 2:
@@ -86,6 +91,7 @@ PARSERS: Mapping[str, Callable[[str], Any]] = {
     "fps": _fps,
     "picture_size": _picture_size,
     "synthetic": _yes,
+    "differs_from": lambda text: tuple(map(id_key, re.split("[;,]", text))),
 }
 
 

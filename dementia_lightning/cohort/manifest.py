@@ -104,6 +104,7 @@ def read_manifest(
         values = _values(row, findings)
         synthetic |= values.pop("synthetic", False)
         age, sex = values.pop("age", None), values.pop("sex", "")
+        differs_from = values.pop("differs_from", ())
         if features:
             source, name = Source(path, row=features[row.number]), features[row.number].name
         elif file := _locate(row, folder, listing, findings):
@@ -124,6 +125,7 @@ def read_manifest(
                 visit=row["visit"],
                 diagnosis=diagnoses.get(cells.label_key(row["label"]), ""),
                 covariates=covariates.get(row.number, ()),
+                differs_from=differs_from,
             )
         )
     numbers = {findings.where([row.number]): row for row in rows}
@@ -197,7 +199,7 @@ def _part(source: Source) -> str:
     if source.start is not None or source.end is not None:
         end = "end" if source.end is None else f"{source.end:.15g} s"
         parts.append(f"{source.start or 0:.15g}-{end}")
-    if source.subject:
+    if source.subject is not None:
         parts.append(str(source.subject))
     return f" [{', '.join(parts)}]" if parts else ""
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-Subject = Literal["left", "right"] | tuple[float, float]
-"""Which person to follow, as a player shows the picture. A point is in shares of its size."""
+Subject = Literal["left", "right"] | tuple[float, float] | float
+"""Whom to follow: a side, a point in shares of the picture, or a second at which they are seen."""
 Covariate = float | str | None
 """A number, a category, or an empty cell."""
 
@@ -87,6 +87,7 @@ class Recording:
         visit: As typed, or empty.
         diagnosis: The sheet's own label, of which a class may have several.
         covariates: Each one's name and value.
+        differs_from: The ids, as `id_key` gives them, of look-alikes who are other people.
     """
 
     source: Source
@@ -100,6 +101,7 @@ class Recording:
     visit: str = ""
     diagnosis: str = ""
     covariates: tuple[tuple[str, Covariate], ...] = ()
+    differs_from: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,7 @@ class _Person:
 def follow(
     times: NDArray[np.float64],
     frames: Sequence[Candidates],
-    subject: Subject | float | None,
+    subject: Subject | None,
     picture: tuple[int, int] | None = None,
     *,
     flipped: bool = False,

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import binary_dilation
 
-from dementia_lightning.cohort.records import Source, Subject
+from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError
 from dementia_lightning.landmarks import changes
 from dementia_lightning.landmarks.faces import FaceFinder, find_faces
@@ -147,7 +147,7 @@ def follow_watched(
     """
     seen = _joined(parts, overlap)
     unbroken = seen.changes.keys() - seen.replaced.keys()
-    appearance = Appearance(seen.looks, unbroken, seen.replaced, _named(source, source.subject))
+    appearance = Appearance(seen.looks, unbroken, seen.replaced, _named(source))
     picture = video.display.width, video.display.height
     chosen = follow(
         times, seen.faces, source.subject, picture, flipped=source.mirrored, appearance=appearance
@@ -167,9 +167,9 @@ def follow_watched(
     return Followed(seen.faces, chosen, cuts, frozen, upheavals, looks[kept].astype(np.float32))
 
 
-def _named(source: Source, subject: Subject | float | None) -> Looks | None:
+def _named(source: Source) -> Looks | None:
     """If `subject` is a time, the look of the face that is then alone, or much the largest."""
-    if not isinstance(subject, float | int):
+    if not isinstance(subject := source.subject, float | int):
         return None
     try:
         # The time may lie outside the part that is used, as it does in `check`.

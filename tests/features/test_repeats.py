@@ -95,6 +95,20 @@ def test_a_trimmed_copy_in_an_external_cohort_is_refused(cli, faces, command):
     ]
 
 
+def test_look_alikes_are_cleared_a_pair_at_a_time(cli, signers):
+    def checked(differs_from, status):
+        def with_twin(rows):
+            twin = {**rows[0], "participant": "twin", "start": 10, "differs_from": differs_from}
+            return [{**rows[0], "end": 10}, *rows[1:3], twin]
+
+        return cli(
+            f"check data=bsl data.manifest={edited(signers, 'a.csv', with_twin)}", status=status
+        )
+
+    assert "`differs_from`" in checked("S002", status=1)
+    checked("S002; s001", status=0)
+
+
 @pytest.mark.slow
 def test_whole_frames_are_compared_by_their_faces(cli, faces):
     write("copy.mkv", images(faces.parent / "recordings/synthetic-001.mp4", start=1), rate=10)

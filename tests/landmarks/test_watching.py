@@ -16,6 +16,7 @@ from benchmarks.splices import (
     with_inset,
     zoomed,
 )
+from dementia_lightning.cohort.cells import parse
 from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError
 from dementia_lightning.features.face import FaceSegments
@@ -59,7 +60,7 @@ def test_speaker_view_is_a_question_that_a_time_answers(tmp_path):
     path = save(tmp_path / "a.mp4", shown)
     with pytest.raises(UserError, match=r"2 people take turns .* at 2.0 s and at 6.0 s"):
         starts(path)
-    assert starts(path, subject=2.0) == [0, 2, 8]
+    assert starts(path, subject=parse("subject", "At 2.0 s")) == [0, 2, 8]
     assert starts(path, subject=9.0, end=6) == [0, 2]
 
 

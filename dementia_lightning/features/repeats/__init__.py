@@ -31,6 +31,7 @@ def find_repeats(
     people = np.unique(ids, return_inverse=True)[1]
     moving = {n: each.keypoints for n, each in enumerate(likenesses) if each.keypoints}
     looks = {n: each.looks for n, each in enumerate(likenesses) if len(each.looks)}
+    cleared = {frozenset((id_key(r.participant), o)) for r in recordings for o in r.differs_from}
     found: dict[frozenset[str], tuple[int, int, str]] = {}
     for pairs, what in (
         (copies(moving, people), "hold the same movement, so one is a copy of the other"),
@@ -42,7 +43,8 @@ def find_repeats(
     ):
         for a, b in pairs:
             found.setdefault(frozenset((ids[a], ids[b])), (min(a, b), max(a, b), what))
-    return [(recordings[a], recordings[b], what) for a, b, what in sorted(found.values())]
+    left = sorted(rows for pair, rows in found.items() if pair not in cleared)
+    return [(recordings[a], recordings[b], what) for a, b, what in left]
 
 
 def likenesses_of(prepared: Prepared, cache: Cache) -> list[Likeness]:
