@@ -1,4 +1,5 @@
 # A metrics.csv in each fold's folder.
-_target_: lightning.pytorch.loggers.CSVLogger
-name: ""
-version: ""
+csv:
+  _target_: lightning.pytorch.loggers.CSVLogger
+  name: ""
+  version: ""

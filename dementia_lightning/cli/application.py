@@ -60,7 +60,7 @@ class Command:
         self.folders = [CONF, own][:: 1 if is_an_app else -1] if own.is_dir() else [CONF]
         self.homes = [Path.cwd(), *([own.parent, own] if own.is_dir() and own != CONF else [])]
         self.overrides = [self.for_hydra(word) for word in typed]
-        swept = [arguments.key_of(word) for word in self.overrides if arguments.is_sweep(word)]
+        self.swept = swept = [arguments.key_of(w) for w in self.overrides if arguments.is_sweep(w)]
         if name not in SWEEPS or self.options:
             refuse([f"{' '.join([name, *self.options])} takes one value of {k}." for k in swept])
 

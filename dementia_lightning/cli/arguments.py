@@ -51,7 +51,7 @@ def for_hydra(word: str, groups: Collection[str], *, lists: Collection[str] = ()
         )
     if key in ("hydra.run.dir", "hydra.sweep.dir", "hydra.sweep.subdir"):
         raise UserError(f"{key} does not place results here. Give output=FOLDER.")
-    if key in groups and key != "callbacks" and text.startswith("["):
+    if key in groups and key not in ("callbacks", "logger") and text.startswith("["):
         raise UserError(f"A run has one {key}. To sweep several, write -m {key}=a,b.")
     if key in groups and (CONF / key).is_dir():
         left = key  # `+experiment=` is a common habit, and ours are in the defaults list already.

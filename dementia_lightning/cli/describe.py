@@ -1,6 +1,5 @@
 """Hydra's config as the description of a run. Below this, there are only typed values."""
 
-import inspect
 import json
 import math
 import re
@@ -12,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import yaml
 from hydra.core.hydra_config import HydraConfig
 from lightning import Callback
-from lightning.pytorch.loggers import Logger
 from omegaconf import DictConfig, OmegaConf
 
 from dementia_lightning import __version__
@@ -27,6 +25,7 @@ from dementia_lightning.data.module import CohortDataModule
 from dementia_lightning.errors import UserError, require_number
 from dementia_lightning.experiment.fitting import Recipe
 from dementia_lightning.experiment.jobs import Job
+from dementia_lightning.experiment.loggers import Loggers
 from dementia_lightning.experiment.spec import RunSpec
 from dementia_lightning.experiment.study import Study
 from dementia_lightning.experiment.training import train_run
@@ -164,6 +163,11 @@ def _study(nodes: str, command: str, exclusions: tuple[Exclusion, ...]) -> Study
     return Study.of(*cohort_and_protocol(config), debug=config["debug"], exclusions=exclusions)
 
 
+def loggers_of(config: Config | DictConfig) -> Loggers:
+    """A config's loggers."""
+    return Loggers(config.get("logger") or {}, factory)
+
+
 def _recipe(config: Config) -> Recipe:
     def model(views: Any) -> Any:
         parts = {key: factory(config[key]) for key in ("optimizer", "scheduler") if config.get(key)}
@@ -182,17 +186,10 @@ def _recipe(config: Config) -> Recipe:
             raise UserError("Each entry of callbacks needs the _target_ of a Lightning callback.")
         return made
 
-    def loggers(folder: Path) -> list[Logger]:
-        node = config.get("logger")
-        if not node or not issubclass(kind := named(node["_target_"]), Logger):
-            return []
-        needs_folder = "save_dir" in inspect.signature(kind).parameters and "save_dir" not in node
-        return [factory(node)(**{"save_dir": folder} if needs_folder else {})]
-
     node = config.get("trainer") or {"_target_": "lightning.Trainer"}
     arguments, trainer = factory(node | {"_target_": "builtins.dict"})(), named(node["_target_"])
     seed, reuse = config.get("seed", 0), config.get("reuse_trunk", True)
-    return Recipe(model, callbacks, loggers, arguments, trainer, seed, reuse)
+    return Recipe(model, callbacks, loggers_of(config).for_fold, arguments, trainer, seed, reuse)
 
 
 def _settings(values: Config) -> Iterator[tuple[str, Any]]:

@@ -1,6 +1,7 @@
 """Dropping the keys that a run does not read, and refusing those that no run does."""
 
 import inspect
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -14,6 +15,7 @@ from dementia_lightning.cli.config import Config, extractor_type, refuse_unknown
 from dementia_lightning.cli.usage import CONF, GROUPS, defaults_of, flattened, keys_in, options_of
 from dementia_lightning.data.module import CohortDataModule
 from dementia_lightning.errors import UserError
+from dementia_lightning.experiment.loggers import named_loggers, with_short_keys
 from dementia_lightning.models.classifier import Classifier
 from dementia_lightning.models.closed_form import ClosedForm
 from dementia_lightning.models.shallow import Shallow
@@ -48,7 +50,7 @@ class Keys:
         if issubclass(model, Shallow) and config["model"].get("input") != "pixels":
             unread.append("augment")
 
-        read = set(choices)
+        read, config["logger"] = set(choices), with_short_keys(config.get("logger") or {})
         for path, node in flattened(config).items():
             if isinstance(node, dict) and ("_target_" in node or path in {*GROUPS} - {"callbacks"}):
                 read |= self._drop_arguments(node, path, choices.get(path))
@@ -57,6 +59,7 @@ class Keys:
         for name in unread:
             config.pop(name, None)
         typed: Any = OmegaConf.to_container(HydraConfig.get().overrides.task)
+        self._refuse_merged_loggers(typed)
         given = (key_of(word).partition(".")[0] for word in typed)
         known = {*defaults_of("train"), *choices, *given, *referred_to}
         stray = {key for key in config if key not in known and key[0] != "_"}
@@ -67,6 +70,14 @@ class Keys:
     def refuse_unread(self, typed: Collection[str]) -> None:
         """Refuse the typed and the stray keys that no run reads."""
         refuse_unknown("train", {*typed, *self.stray}, self.read)
+
+    def _refuse_merged_loggers(self, typed: Sequence[str]) -> None:
+        """Hydra merges a list's files, so all but one `_target_` at their top would be lost."""
+        names = re.findall(r"[\w.-]+", "".join(w[7:] for w in typed if w.startswith("logger=[")))
+        files = options_of("logger", self.folders)
+        if len(flat := [n for n in files if n in names and "_target_" in keys_in(files[n])]) > 1:
+            own = next(name for name in flat if name != "wandb")
+            raise UserError(f"To list {files[own]} with others, indent its keys under `{own}:`.")
 
     def _drop_arguments(self, node: Any, path: str, choice: str | None) -> set[str]:
         if not node:
@@ -80,6 +91,8 @@ class Keys:
         accepted -= {"**", *_BUILT_BY_US} if path in GROUPS else set()
         if path == "data":
             accepted.add("unusable")  # The sweep reads it, and no DataModule does.
+        elif path == "logger":
+            accepted |= set(named_loggers(node))
         elif path == "model" and "view_names" in accepted:
             accepted = accepted - {"view_names"} | {"views"}
         others = options_of(path, self.folders)

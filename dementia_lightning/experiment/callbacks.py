@@ -1,5 +1,6 @@
 """What watches a fold's training."""
 
+import math
 import signal
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -11,6 +12,8 @@ from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
 from lightning.pytorch.loggers import Logger
 
 from dementia_lightning.cohort.splits import Fold
+from dementia_lightning.evaluation.auroc import Scores, auroc
+from dementia_lightning.evaluation.votes import levels
 from dementia_lightning.progress import progress
 
 
@@ -36,6 +39,30 @@ class StopAtBest(EarlyStopping):
             self._best_weights = {name: p.detach().clone() for name, p in trained}
 
 
+class ValidationAuroc(Callback):
+    """Logs `val_auroc`, by participant. Its `monitor` has training participants set aside."""
+
+    monitor = "val_auroc"
+
+    def on_validation_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._scores: list[pd.Series] = []
+
+    def on_validation_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, *args: Any
+    ) -> None:  # type: ignore[override]
+        scores = pl_module.predict_step(batch, 0)
+        self._scores.append(pd.Series(scores.cpu().numpy(), batch["index"].tolist()))
+
+    def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        scores, area = pd.concat(self._scores), None
+        if scores.notna().all():  # Early stopping can still save a fold that has diverged.
+            rows = trainer.datamodule.samples.loc[scores.index]  # type: ignore[attr-defined]
+            rows = rows.assign(score=scores, repeat=0, fold=0, split="validation")
+            decision: Any = pl_module.decision
+            area = auroc(Scores.of(levels(rows, decision, "validation")["participant"]))
+        pl_module.log(self.monitor, area.value if area else math.nan)
+
+
 class AtFitStart(Callback):
     """Calls a function. Lightning's `LambdaCallback` cannot be built under a debugger."""
 
@@ -58,13 +85,18 @@ class LoadBestCheckpoint(Callback):
 
 
 class Curves(Logger):
-    """Keeps the last value of everything logged in each epoch."""
+    """Keeps the last value of everything logged in each epoch.
+
+    Args:
+        on_epoch: Gets each epoch's row once, when `pass_on` is told that the epoch is over.
+    """
 
     name = "curves"
     version = 0
 
-    def __init__(self) -> None:
+    def __init__(self, on_epoch: Callable[[Mapping[str, float]], None]) -> None:
         super().__init__()
+        self._on_epoch, self._passed_on = on_epoch, 0
         self._epochs: dict[int, dict[str, float]] = {}
         self._undated: dict[str, float] = {}
 
@@ -77,10 +109,30 @@ class Curves(Logger):
     def log_hyperparams(self, params: Any, *args: Any, **kwargs: Any) -> None:
         """The run's config is kept elsewhere."""
 
+    def pass_on(self, before: float = math.inf) -> None:
+        """Give `on_epoch` the rows that it has not had, of the epochs before this one."""
+        for epoch, row in list(self._epochs.items())[self._passed_on :]:
+            if epoch < before:
+                self._on_epoch(row)
+                self._passed_on += 1
+
     def table(self) -> pd.DataFrame:
         """A row per epoch."""
         rows = list(self._epochs.values())
         return pd.DataFrame(rows) if rows else pd.DataFrame(columns=["epoch", "train_loss"])
+
+
+class PassOnCurves(Callback):
+    """Passes on an epoch as the next begins. Lightning logs it only after its last hook."""
+
+    def __init__(self, curves: Curves) -> None:
+        self.curves = curves
+
+    def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.curves.pass_on(trainer.current_epoch)
+
+    def teardown(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        self.curves.pass_on()
 
 
 class FoldProgress(Callback):

@@ -1,10 +1,16 @@
-"""A sweep's size, its progress, and its cost as its first fit shows it."""
+"""A sweep's size, its progress, each run's score, and its cost as its first fit shows it."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
+from dementia_lightning.cohort.rows import grouped
+from dementia_lightning.evaluation.metrics import from_plain
 from dementia_lightning.experiment.jobs import Job
-from dementia_lightning.progress import duration, say, size
-from dementia_lightning.reporting.wording import counted
+from dementia_lightning.progress import duration, say, size, watching
+from dementia_lightning.reporting.results import marks
+from dementia_lightning.reporting.swept import swept_keys
+from dementia_lightning.reporting.wording import counted, interval
 from dementia_lightning.runs.folder import Run
 
 _LONG_SECONDS = 120
@@ -26,6 +32,60 @@ def announcement(jobs: Sequence[Job], waiting: Sequence[Job], *, with_baselines:
         if with_baselines and not study.has_demographics:
             lines.append("There is no demographics baseline: no row has an age or a sex.")
     return "\n".join(dict.fromkeys(lines))
+
+
+@contextmanager
+def showing_progress(
+    jobs: Sequence[Job], waiting: Sequence[Job], launched: Sequence[Job]
+) -> Iterator[None]:
+    """A bar over the fits of the `launched` runs, and a line as each of the `waiting` ends.
+
+    Both are read from the run folders, since a launcher may keep what its jobs print.
+    """
+    fits, endings = FitCounter(launched), Endings(jobs, waiting)
+
+    def count() -> int:
+        endings.say()
+        return fits()
+
+    try:
+        with watching(count, "Sweep", total=fits.total, unit="fit"):
+            yield
+    finally:
+        endings.say()
+
+
+class Endings:
+    """Says the swept values and the score of each run that has ended, once.
+
+    Args:
+        jobs: All the runs, which show what was swept.
+        waiting: Those to speak of.
+        keys: Further keys that are known to be swept.
+    """
+
+    def __init__(
+        self, jobs: Sequence[Job], waiting: Sequence[Job], keys: Sequence[str] = ()
+    ) -> None:
+        self._waiting, self._labels = list(waiting), dict[Job, str]()
+        for alike in grouped(jobs, lambda j: j.spec.is_baseline and j.spec.model_type).values():
+            settings = [dict(job.spec.settings) for job in alike]
+            known = () if alike[0].spec.is_baseline else keys
+            shown = dict.fromkeys(["model", *swept_keys(settings), *known])
+            for job, own in zip(alike, settings, strict=True):
+                self._labels[job] = " ".join(f"{key}={own[key]}" for key in shown if key in own)
+        self._uses = Counter(self._labels.values())
+
+    def say(self) -> None:
+        for job in [job for job in self._waiting if job.status in ("done", "failed")]:
+            self._waiting.remove(job)
+            run, label = Run(job.path), self._labels[job]
+            is_done, result = run.info.status == "done", "failed"
+            if is_done:
+                result = f"AUROC {interval(from_plain(run.metrics['participant']['auroc']))}"
+            if not is_done or self._uses[label] > 1:
+                label += f" ({run.name})"
+            say(" ".join([f"{result:26}", label, *(f"[{mark}]" for mark in marks(run.info))]))
 
 
 class FitCounter:

@@ -29,6 +29,7 @@ from dementia_lightning.experiment.callbacks import (
     FoldProgress,
     LeaveSignals,
     LoadBestCheckpoint,
+    PassOnCurves,
 )
 from dementia_lightning.experiment.devices import choose_device, device_name
 from dementia_lightning.experiment.reuse import TrunkOutputs
@@ -89,7 +90,11 @@ class Recipe:
             )
 
     def make_trainer(
-        self, model: Classifier, folder: Path, callbacks: Sequence[Callback], curves: Curves
+        self,
+        model: Classifier,
+        folder: Path,
+        callbacks: Sequence[Callback],
+        loggers: Sequence[Logger],
     ) -> Trainer:
         """A quiet Trainer on one device, which has been seen to work."""
         given = {name: value for name, value in self.trainer.items() if value is not None}
@@ -111,8 +116,9 @@ class Recipe:
             "num_sanity_val_steps": 0,
             "plugins": [LightningEnvironment(), _InPlace()],  # One process, even under Slurm.
         }
-        loggers = [*self.loggers(folder), curves]
-        return self.trainer_type(**(defaults | given), callbacks=list(callbacks), logger=loggers)
+        return self.trainer_type(
+            **(defaults | given), callbacks=list(callbacks), logger=list(loggers)
+        )
 
 
 @dataclass(frozen=True)
@@ -136,11 +142,19 @@ class Fit:
     seconds: float
 
 
-def fit_fold(recipe: Recipe, study: Study, fold: Fold, trunks: TrunkOutputs, folder: Path) -> Fit:
+def fit_fold(
+    recipe: Recipe,
+    study: Study,
+    fold: Fold,
+    trunks: TrunkOutputs,
+    folder: Path,
+    loggers: Sequence[Logger],
+    on_epoch: Callable[[Mapping[str, float]], None],
+) -> Fit:
     """Train a model on a fold and score it. Only the user's loggers and callbacks use `folder`."""
     entropy = np.random.SeedSequence([recipe.seed, fold.repeat, fold.number])
     seed_everything(int(entropy.generate_state(1)[0]), verbose=False)
-    model, callbacks, curves = recipe.model(study.data.views), recipe.callbacks(), Curves()
+    model, callbacks, curves = recipe.model(study.data.views), recipe.callbacks(), Curves(on_epoch)
     if _watches_validation(model, callbacks):
         fold = study.protocol.with_validation(fold, study.data.samples)
     columns = {view: study.data.columns[view].made() for view in model.reads}
@@ -151,8 +165,10 @@ def fit_fold(recipe: Recipe, study: Study, fold: Fold, trunks: TrunkOutputs, fol
     def adapt() -> None:
         model.adapt_to(data.train_dataloader())
 
-    ours = [AtFitStart(adapt), FoldProgress(fold), LeaveSignals()]
-    trainer = recipe.make_trainer(model, folder, [*ours, *callbacks, LoadBestCheckpoint()], curves)
+    ours = [AtFitStart(adapt), FoldProgress(fold), LeaveSignals(), PassOnCurves(curves)]
+    trainer = recipe.make_trainer(
+        model, folder, [*ours, *callbacks, LoadBestCheckpoint()], [*loggers, curves]
+    )
     device = trainer.strategy.root_device
     if recipe.reuse_trunk and model.reusable_streams() and not data.augment:
         model.to(device).trainer = trainer

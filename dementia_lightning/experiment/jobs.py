@@ -12,10 +12,12 @@ from filelock import FileLock, Timeout
 from dementia_lightning.cohort.rows import grouped, listed
 from dementia_lightning.errors import UserError, is_disk_full
 from dementia_lightning.experiment.devices import is_device_fault
+from dementia_lightning.experiment.loggers import following
 from dementia_lightning.experiment.spec import RunSpec
 from dementia_lightning.experiment.training import train_run
 from dementia_lightning.files import write_text
-from dementia_lightning.progress import say
+from dementia_lightning.models.closed_form import ClosedForm
+from dementia_lightning.reporting.dashboard import Dashboard
 from dementia_lightning.runs.folder import Run
 
 _TRIES = 2
@@ -70,30 +72,32 @@ class Job:
             with self._lock:
                 Run(self.path).replace_table("covariates", self.spec.study.covariates)
 
-    def train(self) -> bool:
-        """Train it, unless another process is. Returns whether this call finished it.
+    def train(self, dashboards: Sequence[Dashboard] = ()) -> None:
+        """Train it, unless another process is, and show it on the dashboards.
 
         A failure is recorded in the folder. If the GPU was at fault, the run waits for another.
         """
         with suppress(Timeout), self._lock.acquire(blocking=False):
             if self.status in ("done", "failed"):
-                return False
-            try:
-                train_run(Run(self.path), self.spec.study, self.spec.recipe)
-            except Exception as error:
-                if is_disk_full(error):
-                    raise
-                kind = "" if isinstance(error, UserError) else f"{type(error).__name__}: "
-                write_text(self.path / "error.txt", traceback.format_exc())
-                Run(self.path).update(status="pending", error=f"{kind}{error}")
-                if not is_device_fault(error):
-                    self.fail()
-                return False
+                return
+            has_epochs = not issubclass(self.spec.model_type, ClosedForm)
+            with following(dashboards, self.path, live=has_epochs) as on_epoch:
+                try:
+                    train_run(Run(self.path), self.spec.study, self.spec.recipe, on_epoch)
+                except Exception as error:
+                    if is_disk_full(error):
+                        raise
+                    self._record(error)
+                    return
             (self.path / "error.txt").unlink(missing_ok=True)
-            say(f"done    {self.path.name}")
             self.spec.study.data.cache.trim()
-            return True
-        return False
+
+    def _record(self, error: Exception) -> None:
+        kind = "" if isinstance(error, UserError) else f"{type(error).__name__}: "
+        write_text(self.path / "error.txt", traceback.format_exc())
+        Run(self.path).update(status="pending", error=f"{kind}{error}")
+        if not is_device_fault(error):
+            self.fail()
 
     def fail(self, reason: str = "it did not finish") -> None:
         """Record that the run has no result, and why, unless its last try has said so."""
@@ -101,7 +105,6 @@ class Job:
         if not run.info.error:
             write_text(self.path / "error.txt", reason)
         run.update(status="failed", error=run.info.error or reason)
-        say(f"failed  {self.path.name}")
 
     @property
     def _lock(self) -> FileLock:

@@ -7,11 +7,11 @@ from lightning.fabric.utilities.exceptions import MisconfigurationException
 
 from dementia_lightning.data.context import categories_of, context_views
 from dementia_lightning.errors import UserError
-from dementia_lightning.experiment.callbacks import Curves
 from dementia_lightning.experiment.fitting import free_models
 from dementia_lightning.experiment.jobs import Job
 from dementia_lightning.features.preparation import prepare
 from dementia_lightning.models.views import Views
+from dementia_lightning.runs.folder import Run
 
 
 def build_on_first_recording(jobs: Sequence[Job], *, here: bool) -> None:
@@ -51,12 +51,13 @@ def _build(job: Job, views: Views, *, here: bool) -> None:
             raise
         except Exception:
             return  # The user's own code failed. Its job records that, with the traceback.
-        model.trainer = recipe.make_trainer(model, job.path, callbacks, Curves())
+        loggers = recipe.loggers(Run(job.path).fold_path(0))
+        model.trainer = recipe.make_trainer(model, job.path, callbacks, loggers)
         model.trainer.datamodule = job.spec.study.data  # type: ignore[attr-defined]
         model.setup("fit")
         model.configure_optimizers()
-    except (MisconfigurationException, TypeError, ValueError) as error:
+    except (MisconfigurationException, ImportError, TypeError, ValueError) as error:
         raise UserError(
-            f"The trainer, optimizer, scheduler or callbacks of {job.path.name} cannot be built: "
-            f"{error}"
+            f"The trainer, optimizer, scheduler, callbacks or logger of {job.path.name} cannot be "
+            f"built: {error}"
         ) from error

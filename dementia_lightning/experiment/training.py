@@ -1,15 +1,20 @@
 """One configuration over its folds, written to a run folder."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import cast
 
 import numpy as np
 import pandas as pd
 import torch
+from lightning.pytorch.loggers import Logger, WandbLogger
 
 from dementia_lightning.cohort.splits import Fold
+from dementia_lightning.evaluation.auroc import Scores, auroc
 from dementia_lightning.evaluation.metrics import evaluate
+from dementia_lightning.evaluation.votes import levels
 from dementia_lightning.experiment.fitting import Fit, Recipe, fit_fold, free_models
 from dementia_lightning.experiment.preprocessing import describe
 from dementia_lightning.experiment.reuse import TrunkOutputs
@@ -24,8 +29,16 @@ _QUICK_SECONDS = 0.2
 """A quicker fit leaves too little behind to be worth a collection, which would take as long."""
 
 
-def train_run(run: Run, study: Study, recipe: Recipe) -> None:
-    """Train the folds that `run` lacks or has damaged, write its tables, and mark it done."""
+def train_run(
+    run: Run,
+    study: Study,
+    recipe: Recipe,
+    on_epoch: Callable[[int, Mapping[str, float]], None] = lambda fold, values: None,
+) -> None:
+    """Train the folds that `run` lacks or has damaged, write its tables, and mark it done.
+
+    `on_epoch` gets every row of its curves in order, also those of the folds that it had already.
+    """
     data, protocol = study.data, study.protocol
     torch.set_num_threads(cores())
     reads = list(recipe.model(data.views).reads)
@@ -33,15 +46,19 @@ def train_run(run: Run, study: Study, recipe: Recipe) -> None:
     folds, trunks = protocol.split(data.samples), TrunkOutputs(data.with_extras, data.cache)
     is_large = True
     for index, fold in enumerate(folds):
-        if not run.has_fold(index):
-            if is_large:
-                free_models()
-            shutil.rmtree(run.fold_path(index), ignore_errors=True)
-            fit = fit_fold(recipe, study, fold, trunks, run.fold_path(index))
+        if run.has_fold(index):
+            for row in run.table("curves", index).to_dict("records"):
+                on_epoch(index, row)
+            continue
+        if is_large:
+            free_models()
+        shutil.rmtree(folder := run.fold_path(index), ignore_errors=True)
+        with _fold_loggers(run, index, recipe) as loggers:
+            fit = fit_fold(recipe, study, fold, trunks, folder, loggers, partial(on_epoch, index))
             _write_fold(run, index, fit, data.samples)
-            run.mark_fold(index, fit.seconds, fit.device)
-            is_large = fit.seconds > _QUICK_SECONDS
-            del fit
+        run.mark_fold(index, fit.seconds, fit.device)
+        is_large = fit.seconds > _QUICK_SECONDS
+        del fit
 
     joined = {
         name: pd.concat([run.table(name, index) for index in range(len(folds))])
@@ -60,6 +77,26 @@ def train_run(run: Run, study: Study, recipe: Recipe) -> None:
     run.write_metrics(evaluate(joined["predictions"], info.decision, optimistic=info.optimistic))
     devices = {done.device for index in range(len(folds)) if (done := run.fold_info(index))}
     run.update(status="done", devices=sorted(devices), files=run.checksums())
+
+
+@contextmanager
+def _fold_loggers(run: Run, index: int, recipe: Recipe) -> Iterator[Sequence[Logger]]:
+    """A fold's Lightning loggers. They get the settings first, and the fold's score last."""
+    loggers, status = recipe.loggers(run.fold_path(index)), "failed"
+    try:
+        for logger in loggers:
+            logger.log_hyperparams({**run.info.settings, "run": run.name, "fold": index})
+        yield loggers
+        for logger in loggers:
+            people = levels(run.table("predictions", index), run.info.decision)["participant"]
+            if area := auroc(Scores.of(people)):
+                logger.log_metrics({"test_auroc": area.value})
+        status = "success"
+    finally:
+        for logger in loggers:
+            logger.finalize(status)
+            if isinstance(logger, WandbLogger):  # Or every later fold would log to this W&B run.
+                logger.experiment.finish(exit_code=int(status == "failed"))
 
 
 def _write_fold(run: Run, index: int, fit: Fit, samples: pd.DataFrame) -> None:

@@ -4,13 +4,13 @@ import math
 import os
 import shlex
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any
 
 from dementia_lightning.errors import UserError
-from dementia_lightning.reporting.wandb_content import CHARTS, Content
+from dementia_lightning.reporting.logger_content import CHARTS, Content
 
 _PROGRAM = "dementia-lightning"
 _FINGERPRINT = "fingerprint"
@@ -102,7 +102,7 @@ def start_run(wandb: Any, content: Content, folder: Path, timeout: float, **wher
     )
     wandb.setup()  # Reads the user's own `wandb/settings` before we leave their folder.
     with chdir(folder):  # W&B would send a config-defaults.yaml in the working folder.
-        return wandb.init(
+        run = wandb.init(
             **where,
             dir=folder.parent,
             name=content.name,
@@ -112,13 +112,29 @@ def start_run(wandb: Any, content: Content, folder: Path, timeout: float, **wher
             reinit="create_new",
             settings=settings,
         )
-
-
-def fill_run(wandb: Any, run: Any, content: Content, steps_sent: int) -> None:
-    """Log the charts, the summary, and the history after the steps that the server has."""
     run.define_metric("*", step_metric="epoch")
+    run.summary.update(_last_values(content.history))  # Also of rows that are not sent again.
+    return run
+
+
+def log_history(run: Any, content: Content, steps_sent: int) -> None:
+    """Log the history after the steps that the server has."""
     for step, row in enumerate(content.history[steps_sent:], steps_sent):
         run.log(row, step=step, commit=True)
+
+
+def finish_run(wandb: Any, run: Any, content: Content, steps_sent: int = 0) -> None:
+    """Log the rest of the history, the charts and the summary, and close the run."""
+    is_whole = False
+    try:
+        log_history(run, content, steps_sent)
+        _log_results(wandb, run, content, steps_sent)
+        is_whole = not content.failed
+    finally:
+        run.finish(exit_code=0 if is_whole else 1)
+
+
+def _log_results(wandb: Any, run: Any, content: Content, steps_sent: int) -> None:
     tables = {key: _table(wandb, run, key, rows) for key, rows in content.tables.items()}
     charts = {
         key: wandb.plot_table(chart.spec, tables.pop(key), chart.fields, chart.strings)
@@ -128,12 +144,12 @@ def fill_run(wandb: Any, run: Any, content: Content, steps_sent: int) -> None:
     if charts:
         run.log(charts, step=max(steps_sent, len(content.history)), commit=True)
     # The leaderboard stays out of the history, where an older one would outlive its summary.
-    summary = {**_last_values(content), **content.summary, **tables}
+    summary = {**_last_values(content.history), **content.summary, **tables}
     run.summary.update({**summary, _FINGERPRINT: content.fingerprint()})
 
 
-def _last_values(content: Content) -> dict[str, float]:
-    return {key: value for row in content.history for key, value in row.items()}
+def _last_values(history: Sequence[dict[str, float]]) -> dict[str, float]:
+    return {key: value for row in history for key, value in row.items()}
 
 
 def _table(wandb: Any, run: Any, key: str, rows: Any) -> Any:
@@ -192,19 +208,25 @@ def missing_part(stored: Any, content: Content) -> str | None:
     """What the server's run lacks of `content`, if anything."""
     summary = stored.summary_metrics if stored else {}
     # The history is streamed ahead of the run's end, so a finished run has all of it.
-    if summary.get(_FINGERPRINT) != content.fingerprint() or stored.state != "finished":
+    state = "failed" if content.failed else "finished"
+    if summary.get(_FINGERPRINT) != content.fingerprint() or stored.state != state:
         return "results"
     tables = {value["path"] for value in summary.values() if _is_table(value)}
     arrived = {file.name for file in stored.files(sorted(tables)) if file.size}
     return None if tables <= arrived else "tables"
 
 
-def has_other_curves(stored: Any, content: Content) -> bool:
-    """Whether the server's run is finished, and its curves end elsewhere than ours."""
+def steps_of(stored: Any) -> int:
+    """How many rows of history the server's run has."""
+    return int(stored.lastHistoryStep) + 1 if stored else 0
+
+
+def has_other_curves(stored: Any, history: Sequence[dict[str, float]]) -> bool:
+    """Whether the curves of the server's run end elsewhere than these."""
     theirs = stored.summary_metrics
-    return stored.state == "finished" and any(
-        isinstance(theirs.get(key), float) and not math.isclose(theirs[key], value, rel_tol=1e-6)
-        for key, value in _last_values(content).items()
+    return not all(
+        isinstance(theirs.get(key), float | int) and math.isclose(theirs[key], value, rel_tol=1e-6)
+        for key, value in _last_values(history).items()
     )
 
 

@@ -7,9 +7,10 @@ import wandb_workspaces.reports.v2.interface as panels
 import wandb_workspaces.workspaces as ws
 from wandb_workspaces.workspaces.errors import SpecVersionError, UnsupportedViewError
 
-from dementia_lightning.reporting.wandb_content import CHARTS, key
+from dementia_lightning.reporting.logger_content import CHARTS, key
 
 _SCORE = "participant_auroc"
+_CURVES = ("train_loss", "val_loss", "val_auroc")
 
 
 def workspace(
@@ -30,7 +31,7 @@ def workspace(
             ),
         ],
         "Runs": [
-            panels.LinePlot(x="epoch", y=["train_loss"]),
+            *(panels.LinePlot(x="epoch", y=[name]) for name in _CURVES),
             *(
                 panels.CustomChart(
                     query={"summaryTable": {"tableKey": f"{name}_table"}},

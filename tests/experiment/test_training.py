@@ -5,13 +5,14 @@ import pytest
 import torch
 from lightning import Callback, Trainer
 from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
+from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
 
 from dementia_lightning.cohort.splits import CrossValidation
-from dementia_lightning.data import MMSEDataModule
+from dementia_lightning.data import BSLDataModule, MMSEDataModule
 from dementia_lightning.data.batches import Rows
 from dementia_lightning.errors import UserError
-from dementia_lightning.experiment.callbacks import StopAtBest
+from dementia_lightning.experiment.callbacks import StopAtBest, ValidationAuroc
 from dementia_lightning.experiment.fitting import Recipe
 from dementia_lightning.experiment.reuse import TrunkReuse
 from dementia_lightning.experiment.study import Study
@@ -210,6 +211,30 @@ def test_what_watches_validation_uses_training_participants_and_ends_at_its_best
     best = curve.iloc[-4] if keeper == "early stopping" else curve.max()  # The patience is 3.
     assert final["val_loss"] == pytest.approx(best, rel=1e-4)
     assert final["val_loss"] != pytest.approx(curve.iloc[-1], rel=1e-2)
+
+
+def test_the_validation_auroc_is_by_participant_and_of_no_tested_one(tmp_path, signers, warm_cache):
+    def mixed(rows):  # Or every fold's AUROC would be 1.
+        return [row | {"label": ("MCI", "normal")[n % 4 // 2]} for n, row in enumerate(rows)]
+
+    manifest = edited(signers, tmp_path / "mixed.csv", mixed)
+    data = BSLDataModule(manifest, clip_seconds=5, batch_size=4, cache=warm_cache)
+    protocol = CrossValidation(folds=6, validation=0.5)
+    run = trained(
+        tmp_path / "run", data, Shallow, protocol, 1, callbacks=lambda: [ValidationAuroc()]
+    )
+    expected = []
+    for fold, checkpoint in zip(protocol.split(data.samples), run.checkpoints(), strict=True):
+        data.fold, model = protocol.with_validation(fold, data.samples), load_model(checkpoint)
+        rows = data.rows("validation")
+        assert set(rows["participant"]).isdisjoint(data.rows("test")["participant"])
+        scored = torch.cat([model.predict_step(batch) for batch in data.loader("validation")])
+        people = (
+            rows.assign(score=scored.detach()).groupby("participant")[["label", "score"]].mean()
+        )
+        expected.append(roc_auc_score(people["label"], people["score"]))
+    assert run.table("curves")["val_auroc"].tolist() == pytest.approx(expected)
+    assert len(set(expected)) > 1
 
 
 def test_the_svm_decides_as_scikit_learns_own(data):

@@ -41,6 +41,7 @@ class OfflineRun:
         self.history = [_values(history.item) for history in self._of("history")]
         self.summary = _values(item for part in self._of("summary") for item in part.update)
         self.finished = bool(self._of("exit"))
+        self.failed = any(end.exit_code for end in self._of("exit"))
 
     def _of(self, kind):
         return [getattr(record, kind) for record in self.records if record.HasField(kind)]

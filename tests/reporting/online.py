@@ -31,7 +31,7 @@ def sync(advice):
 
 def assert_whole(server, sweep):
     """The server has each run once, with its own figures, and one summary."""
-    found = server.named()
+    found = {name.removesuffix(" [synthetic]"): run for name, run in server.named().items()}
     assert set(found) == {"summary", *(run.name for run in sweep.runs())}
     assert {stored.state for stored in found.values()} == {"finished"}
     assert {row["run"] for row in found["summary"].table("leaderboard")} == set(found) - {"summary"}
@@ -41,6 +41,8 @@ def assert_whole(server, sweep):
         losses = [row["train_loss"] for row in stored.history if "train_loss" in row]
         means = curves.groupby("epoch")["train_loss"].mean() if len(curves) else []
         assert losses == pytest.approx(list(means))
+        of_folds = [v for row in stored.history for k, v in row.items() if "train_loss_fold" in k]
+        assert of_folds == pytest.approx(list(curves["train_loss"]))
         assert stored.summary.get("train_loss") == (losses[-1] if losses else None)
         assert stored.table("roc_table")[-1]["tpr"] == 1
 

@@ -45,11 +45,12 @@ def log(sweep):
 def test_each_run_is_logged_once_with_its_own_figures(sweep):
     runs = [add_run(sweep, GRID[n], signal=n, repeats=2) for n in range(2)]
     add_baselines(sweep, info={"synthetic": True})
-    add_run(sweep, GRID[2], info={"status": "failed"})
+    failed = add_run(sweep, GRID[2], info={"status": "failed"})
     before = set(psutil.Process().children())
     logged = log(sweep)
     assert set(psutil.Process().children()) <= before
-    assert len(offline_runs(sweep)) == len(logged) == 5
+    assert len(offline_runs(sweep)) == len(logged) == 6
+    assert [name for name, run in logged.items() if run.failed] == [failed.name]
     assert len({run.run.run_group for run in logged.values()}) == 1
     assert sum(list(run.run.tags) == ["synthetic"] for run in logged.values()) >= 2
     for run in runs:
@@ -59,7 +60,8 @@ def test_each_run_is_logged_once_with_its_own_figures(sweep):
         assert found.summary["participant_auroc_low"] == auroc["low"]
         assert found.summary["sample_f1"] == run.metrics["sample"]["f1"]["value"]
         curve = run.table("curves").query("repeat == 1 and fold == 2").sort_values("epoch")
-        assert [row["train_loss_fold_7"] for row in found.history[:4]] == list(curve["train_loss"])
+        losses = [row["train_loss_fold_7"] for row in found.history[7 * 4 : 8 * 4]]
+        assert losses == list(curve["train_loss"])
         tpr, fpr = ([row[name] for row in found.table("roc")] for name in ("tpr", "fpr"))
         assert np.trapezoid(tpr, fpr) == pytest.approx(auroc["value"], abs=1e-3)
         cells = {(c["Actual"], c["Predicted"]): c["nPredictions"] for c in found.table("confusion")}
@@ -121,7 +123,7 @@ def test_offline_logging_is_quiet_private_and_makes_no_connection(tmp_path):
     assert first.stderr == ""
     assert again.stdout.splitlines() == [advice, "False"]
     sent = [run.sent() for run in offline_runs(sweep)]
-    assert len(sent) == 2
+    assert len(sent) == 3
     assert not any(
         secret in text for text in sent for secret in (MARKER, str(tmp_path), sys.prefix)
     )

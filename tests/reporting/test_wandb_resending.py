@@ -100,7 +100,7 @@ def test_a_run_cut_off_midway_gets_each_epoch_once(server, sweep):
     log(sweep)
     assert_whole(server, sweep)
     assert server.named()[run.name] is cut
-    assert [row["_step"] for row in cut.history] == [0, 1, 2, 3, 4]
+    assert [row["_step"] for row in cut.history] == list(range(5 * 4 + 4 + 1))
 
 
 def test_a_run_that_was_trained_again_shows_only_its_new_curves(server, sweep):

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,20 +10,18 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from dementia_lightning.cli import launching, planning
-from dementia_lightning.cli.config import composed, excludes, factory
-from dementia_lightning.cli.describe import baselines_of, job_of, resolve
+from dementia_lightning.cli.config import composed, excludes
+from dementia_lightning.cli.describe import baselines_of, job_of, loggers_of, resolve
 from dementia_lightning.cli.keys import Keys
 from dementia_lightning.errors import UserError, refuse
 from dementia_lightning.evaluation.thresholds import Target
 from dementia_lightning.experiment import rehearsal
 from dementia_lightning.experiment.ensemble import TOO_FEW, write_ensembles
-from dementia_lightning.experiment.estimate import FitCounter, announcement
+from dementia_lightning.experiment.estimate import Endings, announcement, showing_progress
 from dementia_lightning.experiment.fitting import quieten
 from dementia_lightning.experiment.jobs import Job, failures, launch_until_over
-from dementia_lightning.naming import name_of
-from dementia_lightning.progress import say, watching
+from dementia_lightning.progress import say
 from dementia_lightning.reporting.sweep import check_report_files, report_sweep
-from dementia_lightning.reporting.wandb_log import WandbLogger
 from dementia_lightning.runs.folder import Run
 from dementia_lightning.runs.sweep import Sweep
 from hydra_plugins.dementia_lightning_grid import GridSweeper
@@ -49,16 +46,17 @@ def task(command: "Command", composition: DictConfig) -> float:
         _check_output(config)
         Path(hydra.sweep.dir).chmod(0o700)
         baselines = list(baselines_of(config, job, command))
-        _enlist([job, *baselines], [job, *baselines], command)
+        _enlist(jobs := [*baselines, job], jobs, command)
+        swept = [*command.swept, *(key.lstrip("+") for key in hydra.sweeper.get("params") or ())]
+        endings = Endings(jobs, [each for each in jobs if each.status != "done"], swept)
     with launching.job_environment(command):
         for each in (*baselines, job):
-            if each.train() and (dashboard := _dashboard(config)):
-                with suppress(Exception):  # `finish` tries again, and then says why not.
-                    dashboard.log_run(Run(each.path))
+            each.train(loggers_of(config).dashboards)
         launching.note_gpu(command, works=job.status != "pending")
     if not is_planned:
         if not job.is_over():
             job.fail()
+        endings.say()
         refuse(failures([Run(job.path)]))
     score = Run(job.path).metrics["participant"]["auroc"]["value"] if job.status == "done" else None
     return math.nan if score is None else float(score)
@@ -109,7 +107,7 @@ def sweep(sweeper: GridSweeper) -> None:
         if baseline not in point_of:
             baseline.train()  # It takes a moment, and needs no job.
     launched = [job for job in waiting if job in point_of]
-    with watching(fits := FitCounter(launched), "Sweep", total=fits.total, unit="fit"):
+    with showing_progress(jobs, waiting, launched):
         launch_until_over(
             launched, lambda some: launching.launch(sweeper, command, [*map(point_of.get, some)])
         )
@@ -127,10 +125,7 @@ def finish(command: "Command", config: DictConfig) -> Path:
         if note := sweep.write_exclusions():
             say(note)
         say(f"\n{report_sweep(sweep)}")
-        if dashboard := _dashboard(config):
-            for run in runs:
-                dashboard.log_run(run)
-            say(dashboard.log_sweep(sweep))
+        loggers_of(config).finish(sweep, runs)
     refuse(failures(runs))
     return sweep.path
 
@@ -140,8 +135,7 @@ def _check_output(config: dict[str, Any]) -> None:
     Target(**config["decision"])
     check_report_files(config["output"])
     Sweep(config["output"]).check(excludes=excludes(config))
-    if dashboard := _dashboard(config):
-        dashboard.check()
+    loggers_of(config).check()
 
 
 def _enlist(jobs: Sequence[Job], waiting: Sequence[Job], command: "Command") -> None:
@@ -150,12 +144,6 @@ def _enlist(jobs: Sequence[Job], waiting: Sequence[Job], command: "Command") -> 
     for job in jobs:
         job.update_covariates()
     Sweep(jobs[0].sweep).mark_latest([Run(job.path) for job in jobs], command.id)
-
-
-def _dashboard(config: Any) -> WandbLogger | None:
-    """The W&B logger, if that is the one chosen. It reads finished runs, not a Trainer."""
-    node = dict(config.get("logger") or {})
-    return factory(node)() if node.get("_target_") == name_of(WandbLogger) else None
 
 
 def _adapts_to_scores(sweeper: Any) -> bool:

@@ -1,5 +1,6 @@
-"""What W&B is told: settings and figures over the whole cohort, never a person's row."""
+"""What a dashboard is told: settings and figures over the whole cohort, never a person's row."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -44,16 +45,17 @@ CHARTS = {
 
 @dataclass(frozen=True)
 class Content:
-    """One W&B run.
+    """One run of a dashboard.
 
     Attributes:
-        name: As W&B lists it.
+        name: As it is listed.
         job_type: `train`, `baseline` or `summary`.
         tags: Its marks, such as `optimistic`.
         config: Flat settings.
         summary: Final values.
-        history: A row per epoch.
+        history: A row per fold and epoch, in the order of training, then each epoch's mean.
         tables: By name. One that is named in `CHARTS` is drawn as that chart.
+        failed: Whether it ended without a result.
     """
 
     name: str
@@ -63,6 +65,7 @@ class Content:
     summary: dict[str, Any]
     history: list[dict[str, float]] = field(default_factory=list)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    failed: bool = False
 
     def fingerprint(self) -> str:
         """A hash of all of it, by which the server's copy is known to be current."""
@@ -83,8 +86,34 @@ def _named(name: str, tags: Sequence[str]) -> str:
     return " ".join([name, *(f"[{tag}]" for tag in tags)])
 
 
-def run_content(run: Run) -> Content:
-    """A finished run. Its external result is left out, lest a run be picked on it."""
+def run_name(run: Run) -> str:
+    """As a dashboard lists it."""
+    return _named(run.name, marks(run.info))
+
+
+def run_state(run: Run) -> list[Any]:
+    """What tells whether a run has changed since it was logged. It is quicker than its content."""
+    return [run.info.settings, run.info.status == "done" and run.metrics]
+
+
+def run_content(run: Run, *, has_ended: bool = True) -> Content:
+    """A run's settings, and any results. Why it failed is left out, as that may name someone."""
+    info = run.info
+    flags = {name: getattr(info, name) for name in ("optimistic", "synthetic", "baseline", "debug")}
+    content = Content(
+        name=run_name(run),
+        job_type="baseline" if info.baseline else "train",
+        tags=marks(info),
+        config=_flat({**info.settings, **flags, "comparable": info.comparable}),
+        summary={},
+    )
+    if not has_ended:
+        return content
+    return _with_results(content, run) if info.status == "done" else replace(content, failed=True)
+
+
+def _with_results(content: Content, run: Run) -> Content:
+    """The external result is left out, lest a run be picked on it."""
     info, alone = run.info, Configuration([run])
     summary: dict[str, Any] = {}
     for split in filter(alone.has_split, ("test", "train", "heldout")):
@@ -98,27 +127,24 @@ def run_content(run: Run) -> Content:
         "roc": pd.DataFrame({"class": info.labels[1], "fpr": fpr.round(4), "tpr": tpr.round(4)}),
         "confusion": counts.set_axis(list(CHARTS["confusion"].fields), axis=1),
     }
-    flags = {name: getattr(info, name) for name in ("optimistic", "synthetic", "baseline", "debug")}
-    return Content(
-        name=_named(run.name, marks(info)),
-        job_type="baseline" if info.baseline else "train",
-        tags=marks(info),
-        config=_flat({**info.settings, **flags, "comparable": info.comparable}),
-        summary=summary,
-        history=_history(run.table("curves")),
-        tables=tables,
-    )
+    return replace(content, summary=summary, history=_history(run.table("curves")), tables=tables)
+
+
+def fold_row(fold: int, values: Mapping[str, float]) -> dict[str, float]:
+    """One epoch of one fold, with names such as `train_loss_fold_0`."""
+    return _row(values, f"_fold_{fold}")
+
+
+def _row(values: Mapping[str, float], suffix: str = "") -> dict[str, float]:
+    names = [name for name in values if name not in ("repeat", "fold", "epoch")]
+    logged = {name + suffix: values[name] for name in names if not math.isnan(values[name])}
+    return _flat({"epoch": int(values["epoch"]), **logged})
 
 
 def _history(curves: pd.DataFrame) -> list[dict[str, float]]:
-    """Each epoch's mean over folds, and each fold's own value as `train_loss_fold_K`."""
-    curves = curves.assign(fold=curves.groupby(["repeat", "fold"]).ngroup()).drop(columns="repeat")
-    history = []
-    for epoch, rows in curves.groupby("epoch"):
-        values = rows.drop(columns="epoch").set_index("fold")
-        folds = {f"{name}_fold_{n}": v for (n, name), v in values.stack().dropna().items()}
-        history.append(_flat({"epoch": epoch, **values.mean().dropna().to_dict(), **folds}))
-    return history
+    folds = curves.groupby(["repeat", "fold"]).ngroup()
+    means = curves.groupby("epoch", as_index=False).mean()
+    return [*map(fold_row, folds, curves.to_dict("records")), *map(_row, means.to_dict("records"))]
 
 
 def sweep_content(groups: Sequence[Group]) -> Content:
