@@ -49,7 +49,7 @@ class ValidationAuroc(Callback):
 
     def on_validation_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, *args: Any
-    ) -> None:  # type: ignore[override]
+    ) -> None:
         scores = pl_module.predict_step(batch, 0)
         self._scores.append(pd.Series(scores.cpu().numpy(), batch["index"].tolist()))
 

@@ -68,7 +68,7 @@ class Endings:
         self, jobs: Sequence[Job], waiting: Sequence[Job], keys: Sequence[str] = ()
     ) -> None:
         self._waiting, self._labels = list(waiting), dict[Job, str]()
-        for alike in grouped(jobs, lambda j: j.spec.is_baseline and j.spec.model_type).values():
+        for alike in grouped(jobs, _kind).values():
             settings = [dict(job.spec.settings) for job in alike]
             known = () if alike[0].spec.is_baseline else keys
             shown = dict.fromkeys(["model", *swept_keys(settings), *known])
@@ -86,6 +86,11 @@ class Endings:
             if not is_done or self._uses[label] > 1:
                 label += f" ({run.name})"
             say(" ".join([f"{result:26}", label, *(f"[{mark}]" for mark in marks(run.info))]))
+
+
+def _kind(job: Job) -> str:
+    """Models are told apart from each other, and a baseline from others of its kind."""
+    return job.spec.model_type.__name__ if job.spec.is_baseline else ""
 
 
 class FitCounter:

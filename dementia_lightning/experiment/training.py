@@ -87,10 +87,11 @@ def _fold_loggers(run: Run, index: int, recipe: Recipe) -> Iterator[Sequence[Log
         for logger in loggers:
             logger.log_hyperparams({**run.info.settings, "run": run.name, "fold": index})
         yield loggers
-        for logger in loggers:
+        if loggers:
             people = levels(run.table("predictions", index), run.info.decision)["participant"]
-            if area := auroc(Scores.of(people)):
-                logger.log_metrics({"test_auroc": area.value})
+            area = auroc(Scores.of(people))
+            for logger in loggers:
+                logger.log_metrics({"test_auroc": area.value if area else np.nan}, None)
         status = "success"
     finally:
         for logger in loggers:

@@ -27,7 +27,7 @@ from lightning import Callback
 
 def kill():
     if os.environ.get("KILL"):
-        time.sleep(2)
+        time.sleep(3)
         os.kill(os.getpid(), 9)
 
 class StepIn(Callback):
@@ -57,7 +57,7 @@ class Lines(Logger):
 @pytest.fixture
 def train(cli, signers, monkeypatch):
     """Trains a small network, and calls `action` as the last epoch of its last fold starts."""
-    monkeypatch.setenv("WANDB__FILE_STREAM_TRANSMIT_INTERVAL", "0.05")
+    monkeypatch.setenv("WANDB__FILE_STREAM_TRANSMIT_INTERVAL", "1")
     Path("step_in.py").write_text(STEP_IN_CODE)
     line = f"{SHALLOW} data.manifest={signers} output=out +callbacks.own._target_=step_in.StepIn"
 
@@ -134,7 +134,12 @@ def test_curves_arrive_while_the_run_trains_and_its_results_join_them(
     sent = server.count(*WRITES)
     train(f"{BOTH} callbacks=validation")
     assert (server.count(*WRITES), list(Path("out/tensorboard").rglob("events*"))) == (sent, [file])
-    train("logger=none callbacks=validation output=unwatched")
+
+
+@slow
+def test_being_watched_changes_no_score(train, server):
+    train(BOTH)
+    train("logger=none output=unwatched")
     pd.testing.assert_frame_equal(all_predictions("out"), all_predictions("unwatched"))
 
 

@@ -60,7 +60,7 @@ def test_each_run_is_logged_once_with_its_own_figures(sweep):
         assert found.summary["participant_auroc_low"] == auroc["low"]
         assert found.summary["sample_f1"] == run.metrics["sample"]["f1"]["value"]
         curve = run.table("curves").query("repeat == 1 and fold == 2").sort_values("epoch")
-        losses = [row["train_loss_fold_7"] for row in found.history[7 * 4 : 8 * 4]]
+        losses = [row["train_loss_fold_7"] for row in found.history if "train_loss_fold_7" in row]
         assert losses == list(curve["train_loss"])
         tpr, fpr = ([row[name] for row in found.table("roc")] for name in ("tpr", "fpr"))
         assert np.trapezoid(tpr, fpr) == pytest.approx(auroc["value"], abs=1e-3)
