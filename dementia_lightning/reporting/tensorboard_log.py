@@ -14,8 +14,8 @@ from dementia_lightning.runs.folder import Run
 from dementia_lightning.runs.sweep import Sweep
 
 _FOLDER = "tensorboard"
-_RESULTS = re.compile(r"participant_(auroc.*|.*(?<!_low)(?<!_high))")
-"""Each is a column of the HParams table, which has no room for every level and interval."""
+_RESULTS = ("auroc", "auroc_low", "auroc_high", "sensitivity", "specificity")
+"""Each is a column of the HParams table, which has no room for every metric and level."""
 
 
 class TensorBoardLogger(Dashboard):
@@ -37,8 +37,9 @@ class TensorBoardLogger(Dashboard):
         content = run_content(run)
         events = events or _Events(_folder(run), content)
         events.extend(content.history)
-        results = {key: value for key, value in content.summary.items() if _RESULTS.fullmatch(key)}
-        events.write_scalars([(0, {"failed": content.failed, **results})])
+        results = {name: content.summary.get(f"participant_{name}") for name in _RESULTS}
+        results["failed"] = content.failed
+        events.write_scalars([(0, {f"result/{k}": v for k, v in results.items() if v is not None})])
         receipt.touch()
 
     def log_sweep(self, sweep: Sweep) -> str:

@@ -94,7 +94,7 @@ def assert_in_tensorboard(run):
     name, settings, scalars = tensorboard()
     assert name == f"{run.name} [synthetic]"
     assert settings["trainer_max_epochs"].number_value == 3
-    assert (scalars["failed"], scalars["participant_auroc"]) == ([0], [pytest.approx(auroc(run))])
+    assert (scalars["result/failed"], scalars["result/auroc"]) == ([0], [pytest.approx(auroc(run))])
     curves = run.table("curves").set_index(["repeat", "fold", "epoch"])
     for key, values in curves.items():
         assert scalars[f"{key}/fold_0"] + scalars[f"{key}/fold_1"] == pytest.approx(list(values))
@@ -152,7 +152,7 @@ def test_a_failed_run_is_marked_and_then_goes_on_with_each_epoch_once(
     assert re.search(rf"^failed +model=shallow \({only_run().name}\)", printed, re.MULTILINE)
     first = server.named()[name]
     assert (first.state, len(first.history)) == ("failed", 5)
-    assert tensorboard()[2]["failed"] == [1]
+    assert tensorboard()[2]["result/failed"] == [1]
     assert_anonymous(server)
     if not repeats_itself:  # As on a GPU.
         first.summary["train_loss_fold_1"] = first.rows[4]["train_loss_fold_1"] = 9.0
