@@ -21,7 +21,7 @@ from yaml import YAMLError, safe_load
 from dementia_lightning.cache import Cache
 from dementia_lightning.cli import arguments
 from dementia_lightning.cli.config import plain, refuse_unknown
-from dementia_lightning.cli.usage import CONF, SWEEPS, defaults_of
+from dementia_lightning.cli.usage import CONF, SWEEPS, defaults_of, options_of
 from dementia_lightning.code import forget_imports
 from dementia_lightning.environment import environment
 from dementia_lightning.errors import UserError, refuse, returning_errors, suggestion
@@ -167,7 +167,7 @@ class Command:
             yield
         except MissingConfigException as error:
             group, _, name = str(error.missing_cfg_file).rpartition("/")
-            hint = suggestion(name, error.options or [])
+            hint = suggestion(name, error.options or list(options_of(group, self.folders)))
             if plugin := re.match(r"ray|submitit|optuna|nevergrad|ax$", name):
                 hint = f"Install hydra-{plugin[0]}-{group.removeprefix('hydra/')}."
             raise UserError(

@@ -236,6 +236,7 @@ def test_any_lightning_logger_gets_a_name_the_settings_and_the_folds_score(train
     assert "Nothing in this train command reads logger.mode" in train(
         "logger=tensorboard logger.mode=online", status=1
     )
+    assert 'Did you mean "lines"' in train("logger=[csv,line]", status=1)
     train("logger=[csv,lines]")
     run, logged = only_run(), pd.read_json("lines.jsonl", lines=True)
     assert list(logged["name"].unique()) == [f"{run.name}-fold-{n}" for n in range(2)]
