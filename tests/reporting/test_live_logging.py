@@ -55,7 +55,7 @@ class Lines(Logger):
 
 
 @pytest.fixture
-def train(cli, signers, monkeypatch):
+def train(cli, signers, server, monkeypatch):
     """Trains a small network, and calls `action` as the last epoch of its last fold starts."""
     monkeypatch.setenv("WANDB__FILE_STREAM_TRANSMIT_INTERVAL", "1")
     Path("step_in.py").write_text(STEP_IN_CODE)
