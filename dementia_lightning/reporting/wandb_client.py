@@ -3,17 +3,21 @@
 import math
 import os
 import shlex
+import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from dementia_lightning.errors import UserError
 from dementia_lightning.reporting.logger_content import CHARTS, Content
 
 _PROGRAM = "dementia-lightning"
 _FINGERPRINT = "fingerprint"
+_SECONDS_TO_STOP = 30
 
 # By default W&B records the host, user, command line, paths, git remote and terminal.
 _PRIVATE: dict[str, Any] = {
@@ -89,7 +93,20 @@ def stop_service() -> None:
         import wandb
 
         if wandb.run is None:
-            wandb.teardown()
+            # After a request has failed, it may never end, and `teardown` has no time limit.
+            (timer := threading.Timer(_SECONDS_TO_STOP, _kill_service)).start()
+            try:
+                with suppress(SystemExit):  # How `teardown` tells that it was killed.
+                    wandb.teardown()
+            finally:
+                timer.cancel()
+
+
+def _kill_service() -> None:
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if child.name() == "wandb-core":
+                child.kill()
 
 
 def start_run(wandb: Any, content: Content, folder: Path, timeout: float, **where: Any) -> Any:

@@ -7,10 +7,11 @@ from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 
 from dementia_lightning.errors import UserError
-from dementia_lightning.reporting import wandb_folder
+from dementia_lightning.reporting import wandb_client, wandb_folder
 from dementia_lightning.reporting.wandb_log import WandbLogger
 from tests.reporting.online import (
     IMPATIENT,
@@ -56,6 +57,19 @@ def test_a_dead_server_is_waited_for_once_and_its_runs_are_sent_later(server, sw
     assert len(server.requests) == 1
     server.faults.clear()
     ONLINE.log_sweep(sweep)
+    assert_whole(server, sweep)
+
+
+def test_a_background_process_that_never_ends_is_not_waited_for(server, sweep, monkeypatch):
+    add_run(sweep, GRID[0])
+    with monkeypatch.context() as patch, wandb_client.session("") as wandb:
+        patch.setattr(wandb_client, "_SECONDS_TO_STOP", 0.2)
+        wandb.setup()
+        (service,) = (c for c in psutil.Process().children() if c.name() == "wandb-core")
+        service.suspend()
+        wandb_client.stop_service()
+    assert not service.is_running()
+    log(sweep)
     assert_whole(server, sweep)
 
 
