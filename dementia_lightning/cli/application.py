@@ -21,7 +21,7 @@ from yaml import YAMLError, safe_load
 from dementia_lightning.cache import Cache
 from dementia_lightning.cli import arguments
 from dementia_lightning.cli.config import plain, refuse_unknown
-from dementia_lightning.cli.usage import CONF, SWEEPS, defaults_of
+from dementia_lightning.cli.usage import CONF, SWEEPS, defaults_of, options_of
 from dementia_lightning.code import forget_imports
 from dementia_lightning.environment import environment
 from dementia_lightning.errors import UserError, refuse, returning_errors, suggestion
@@ -60,7 +60,7 @@ class Command:
         self.folders = [CONF, own][:: 1 if is_an_app else -1] if own.is_dir() else [CONF]
         self.homes = [Path.cwd(), *([own.parent, own] if own.is_dir() and own != CONF else [])]
         self.overrides = [self.for_hydra(word) for word in typed]
-        swept = [arguments.key_of(word) for word in self.overrides if arguments.is_sweep(word)]
+        self.swept = swept = [arguments.key_of(w) for w in self.overrides if arguments.is_sweep(w)]
         if name not in SWEEPS or self.options:
             refuse([f"{' '.join([name, *self.options])} takes one value of {k}." for k in swept])
 
@@ -167,7 +167,7 @@ class Command:
             yield
         except MissingConfigException as error:
             group, _, name = str(error.missing_cfg_file).rpartition("/")
-            hint = suggestion(name, error.options or [])
+            hint = suggestion(name, error.options or list(options_of(group, self.folders)))
             if plugin := re.match(r"ray|submitit|optuna|nevergrad|ax$", name):
                 hint = f"Install hydra-{plugin[0]}-{group.removeprefix('hydra/')}."
             raise UserError(

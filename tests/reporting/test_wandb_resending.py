@@ -7,10 +7,11 @@ from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 
 from dementia_lightning.errors import UserError
-from dementia_lightning.reporting import wandb_folder
+from dementia_lightning.reporting import wandb_client, wandb_folder
 from dementia_lightning.reporting.wandb_log import WandbLogger
 from tests.reporting.online import (
     IMPATIENT,
@@ -59,6 +60,19 @@ def test_a_dead_server_is_waited_for_once_and_its_runs_are_sent_later(server, sw
     assert_whole(server, sweep)
 
 
+def test_a_background_process_that_never_ends_is_not_waited_for(server, sweep, monkeypatch):
+    add_run(sweep, GRID[0])
+    with monkeypatch.context() as patch, wandb_client.session("") as wandb:
+        patch.setattr(wandb_client, "_SECONDS_TO_STOP", 0.2)
+        wandb.setup()
+        (service,) = (c for c in psutil.Process().children() if c.name() == "wandb-core")
+        service.suspend()
+        wandb_client.stop_service()
+    assert not service.is_running()
+    log(sweep)
+    assert_whole(server, sweep)
+
+
 def test_jobs_try_again_once_the_pause_is_over(server, sweep, monkeypatch):
     first, second = (add_run(sweep, settings) for settings in GRID[:2])
     server.faults["all"] = 401
@@ -100,7 +114,7 @@ def test_a_run_cut_off_midway_gets_each_epoch_once(server, sweep):
     log(sweep)
     assert_whole(server, sweep)
     assert server.named()[run.name] is cut
-    assert [row["_step"] for row in cut.history] == [0, 1, 2, 3, 4]
+    assert [row["_step"] for row in cut.history] == list(range(5 * 4 + 4 + 1))
 
 
 def test_a_run_that_was_trained_again_shows_only_its_new_curves(server, sweep):
