@@ -61,8 +61,9 @@ class Command:
         self.homes = [Path.cwd(), *([own.parent, own] if own.is_dir() and own != CONF else [])]
         self.overrides = [self.for_hydra(word) for word in typed]
         self.swept = swept = [arguments.key_of(w) for w in self.overrides if arguments.is_sweep(w)]
-        if name not in SWEEPS or self.options:
-            refuse([f"{' '.join([name, *self.options])} takes one value of {k}." for k in swept])
+        if name in SWEEPS and not self.options:
+            swept = [key for key in swept if key.startswith("decision.")]  # It changes no run.
+        refuse([f"{' '.join([name, *self.options])} takes one value of {k}." for k in swept])
 
     @property
     def typed_keys(self) -> list[str]:

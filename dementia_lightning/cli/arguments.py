@@ -61,6 +61,8 @@ def for_hydra(word: str, groups: Collection[str], *, lists: Collection[str] = ()
     if not is_literal or text == "null" or re.fullmatch(r"""(['"]).*\1""", text):
         return f"{left}={text}"
     if key in (*LABELS, *lists) and re.fullmatch(r"\[.*\]", text):
+        if re.search(r"\],\s*\[", text):
+            raise UserError(f"{key} cannot be swept. Give it one list.")
         items = re.findall(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,]+))\s*,?""", text[1:-1])
         return f"{left}=[{','.join(_quoted(key, ''.join(item).strip()) for item in items)}]"
     return f"{left}={_quoted(key, text)}"

@@ -78,6 +78,8 @@ def job_of(config: Config, command: "Command", *, searched: bool = False) -> Job
     """The run that a resolved config describes. Runs of one `command` share their data."""
     model = named(config["model"]["_target_"])
     if model is Background:
+        if not study_of(config, command).is_of_videos:
+            raise UserError("model=background needs a video for every row of the manifest.")
         kept = (*MANIFEST_KEYS, "covariates", "balance")
         config = config | {"data": {k: v for k, v in config["data"].items() if k in kept} | _ROOMS}
     study = study_of(config, command)

@@ -80,7 +80,7 @@ class Protocol(ABC):
         labels = _labels(samples[train])
         if labels.value_counts().min() < 2:
             raise UserError(
-                "Early stopping sets training participants aside, and a fold has only one of a "
+                "Validation sets training participants aside, and a fold has only one of a "
                 "class. Train with callbacks=none, or add participants."
             )
         aside = _of(samples, _draw(labels, self.validation, random)) & train

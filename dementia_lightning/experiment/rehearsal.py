@@ -10,6 +10,7 @@ from dementia_lightning.errors import UserError
 from dementia_lightning.experiment.fitting import free_models
 from dementia_lightning.experiment.jobs import Job
 from dementia_lightning.features.preparation import prepare
+from dementia_lightning.models.baselines import Background
 from dementia_lightning.models.views import Views
 from dementia_lightning.runs.folder import Run
 
@@ -47,8 +48,11 @@ def _build(job: Job, views: Views, *, here: bool) -> None:
         callbacks = recipe.callbacks()
         try:
             model = recipe.model(views)
-        except UserError:
-            raise
+        except UserError as error:
+            if job.spec.model_type is not Background:
+                raise
+            remedy = "The background baseline needs it, which baselines=false leaves out."
+            raise UserError(f"{error} {remedy}") from error
         except Exception:
             return  # The user's own code failed. Its job records that, with the traceback.
         loggers = recipe.loggers(Run(job.path).fold_path(0))

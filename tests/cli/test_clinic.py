@@ -113,6 +113,9 @@ def test_an_operating_point_reaches_the_report_the_bundle_and_its_predictions(cl
     clinic().to_csv("sheet.csv", index=False)
     line = f"{LINE} data.features=sign"
     assert "Give a number from 0.01 to 1" in cli(f"{line} decision.sensitivity=90", status=1)
+    assert "takes one value" in cli(f"{line} -m decision.sensitivity=0.8,0.9", status=1)
+    assert "cannot be swept" in cli(f"{line} -m data.covariates=[age],[amyloid]", status=1)
+    assert "needs a video" in cli(f"{line} model=background", status=1)
     cli(f"{line} decision.sensitivity=0.5 decision.prevalence=0.15")
     strict = comparison()["decision"]
     assert "Decision curve" in Path("out/report.html").read_text()
