@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 
 
 def follow(page, run_command):
-    """Save each block that names its file, and run each bash block."""
+    """Save each block that names its file, and run each bash block. Text blocks are output."""
     blocks = re.findall(
         r"(?:`(\S+)`:\n\n)?```(\w+)\n(.*?)```", (ROOT / page).read_text(), re.DOTALL
     )
@@ -22,7 +22,7 @@ def follow(page, run_command):
         if language == "bash":
             for program, arguments in (line.split(" ", 1) for line in text.splitlines()):
                 runpy.run_path(arguments) if program == "python" else run_command(arguments)
-        else:
+        elif language != "text":
             file = Path(named_before or re.match(r"# (\S+)", text)[1])
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(text)
