@@ -30,7 +30,7 @@ def _row(name: str, manifest: str, positive: str, data: str, models: list[str]) 
         f"hydra/launcher=joblib output={output}"
     )
     results = dementia_lightning.load(output)
-    board: pd.DataFrame = results.leaderboard.dropna(subset="rank").query("group == 1")
+    board: pd.DataFrame = results.leaderboard.query("group == 1 and not superseded")
     cells = {row.model: f"{row.auroc:.2f}" for row in board.itertuples()}
     linear = board.set_index("model").loc["linear"]
     cells["linear"] += f" ({linear.auroc_low:.2f} to {linear.auroc_high:.2f})"

@@ -6,7 +6,7 @@ defaults:
   - cached
   - _self_
 
-trim: false            # remove entries down to cache_limit_gb, trunk outputs first
+trim: false            # remove entries down to cache_limit_gb, frozen networks' outputs first
 forget: null           # a participant's id; do this before you delete their recordings
 data:                  # where to look that participant up
   manifest: null

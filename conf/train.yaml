@@ -23,7 +23,7 @@ defaults:
   - override hydra/sweeper: grid
 
 output: runs/sweep     # the sweep's folder
-seed: 0                # of training; protocol.seed fixes the splits
+seed: 0                # seeds the training; protocol.seed sets the splits
 debug: false           # try every configuration on a few participants, unranked
 baselines: true        # add the demographics, covariates, metadata and background models
 ensemble: false        # add the mean of the sweep's models as one more run

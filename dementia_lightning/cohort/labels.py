@@ -127,7 +127,7 @@ def rows_of_visit(rows: list[Row], visits: str, findings: Findings) -> list[Row]
                 f"the visits {quoted(row['visit'] for row in theirs)} have no plain order. "
                 "Number them, or give dates as 2024-01-31.",
             )
-    findings.left_out(dropped, f"not being of the participant's {visits} visit")
+    findings.left_out(dropped, f"as only each participant's {visits} visit is used")
     return kept
 
 

@@ -97,7 +97,7 @@ def _refuse_ids(table: pd.DataFrame, people: Sequence[str], findings: Findings) 
     if owners.nunique() >= _PEOPLE_TO_TELL:
         for name in (n for n in whole if owners.groupby(whole[n]).nunique().max() == 1):
             raise UserError(
-                f'{findings.file}: "{name}" has another whole number for each person, as an id '
+                f'{findings.file}: "{name}" has a different whole number for each person, as an id '
                 f"would. Leave it out with 'data.features=[-{name}]', or use it with "
                 f"'data.features=[*,{name}]'."
             )

@@ -78,7 +78,7 @@ class Provenance:
             )
         if not self.ranges.measures:
             sentences.append(
-                "It has no measures by which to refuse a recording unlike the cohort's."
+                "It has no measures, so it cannot tell whether a recording is unlike the cohort's."
             )
         return sentences
 

@@ -58,7 +58,8 @@ class Prepared:
         if left_out := sum(samples.summary.left_out for samples in self.samples):
             usable, where = min((s.summary.usable, r.where) for r, s in self.pairs())
             notes.append(
-                f"{left_out:,} samples are left out because the participant was not seen in them. "
+                f"{left_out:,} samples are left out because the participant was not seen in them, "
+                "or the picture froze or cut. "
                 f"The least usable recording is at {where} ({usable:.0%})."
             )
         some = {view for samples in self.samples for view in samples.views}

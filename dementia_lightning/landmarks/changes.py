@@ -22,6 +22,8 @@ _LIVE, _REFRESH, _KEYFRAME = 3.5, 5.0, 12.0
 """Grey levels: the least change of a live picture, the most of a frozen one, and a keyframe's."""
 _DEAD = 1.5, 2.5
 """The change that a freeze settles under, in a calm recording and in a lively one."""
+_NOTHING = 1.0
+"""The usual change in a recording that is one picture throughout."""
 _SUSTAINED, _FREEZE = 4, 3
 """Steps in a row that show how much the live picture changes, and that make a freeze."""
 
@@ -97,17 +99,23 @@ def frozen(changes: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Which of a person's `changes`, in their order, lie in a freeze.
 
     A codec goes on refreshing a frozen picture, and under hard compression it repeats a still
-    person. So a freeze is told by contrast with the recording's own liveliest second.
+    person. So a freeze is told by contrast with the recording's own liveliest second, or with
+    its jumps if it stutters so much that it has none.
     """
     found = np.zeros(len(changes), bool)
     if len(changes) < _SUSTAINED:
         return found
+    if changes.max() < _LIVE and np.median(changes) < _NOTHING:
+        return ~found
     live = sliding_window_view(changes, _SUSTAINED).min(axis=1).max()
+    if live < _LIVE and (jumps := np.percentile(changes, 90)) > _KEYFRAME:
+        live = jumps
     is_quiet = (changes < min(_REFRESH, live / 4)) & (live >= _LIVE)
     is_quiet[1:-1] |= is_quiet[:-2] & is_quiet[2:] & (changes[1:-1] < min(_KEYFRAME, live / 4))
     for first, stop in runs(is_quiet):
-        dead = runs(changes[first:stop] <= np.clip(live / 15, *_DEAD))
-        found[first:stop] = (np.diff(dead) >= _FREEZE).any()
+        steps, dead = changes[first:stop], np.clip(live / 15, *_DEAD)
+        is_mostly_dead = len(steps) >= _FREEZE and np.median(steps) <= dead
+        found[first:stop] = is_mostly_dead or (np.diff(runs(steps <= dead)) >= _FREEZE).any()
     return found
 
 

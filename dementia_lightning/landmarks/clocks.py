@@ -37,11 +37,15 @@ _A_DATE = 1e9
 
 @dataclass(frozen=True)
 class Clock:
-    """A column: its header, its kind among `CLOCKS` if that is known, and its value in each row."""
+    """A column: its header, its kind among `CLOCKS` if that is known, and its value in each row.
+
+    `rises` is whether it is text whose numbers go up as a clock's do, even if it cannot be read.
+    """
 
     header: str
     kind: str | None
     values: NDArray[np.float64]
+    rises: bool = False
 
 
 @lru_cache(maxsize=1024)
@@ -57,7 +61,13 @@ def text_clock(header: str, kind: str | None, cells: Sequence[object]) -> Clock:
     texts = [str(cell).strip() for cell in cells]
     values = {text: _value(text) for text in set(texts)}
     kind = "seconds" if kind in PER_SECOND and ":" in texts[0] else kind
-    return Clock(header, kind, np.array([values[text] for text in texts]))
+    return Clock(header, kind, np.array([values[text] for text in texts]), _rises(texts))
+
+
+def _rises(texts: Sequence[str]) -> bool:
+    numbers = [[*map(float, re.findall(r"\d+(?:\.\d+)?", text[:100]))] for text in texts]
+    is_often = len(set(texts)) > max(2, 0 if ":" in texts[0] else len(texts) / 2)
+    return is_often and all(numbers) and numbers == sorted(numbers)
 
 
 def _value(text: str) -> float:
@@ -68,7 +78,9 @@ def _value(text: str) -> float:
     with suppress(ValueError):
         when = datetime.fromisoformat(text).replace(tzinfo=None)
         return (when - datetime(1970, 1, 1)).total_seconds()
-    numbered = re.search(r"(?:^|frame\D?)(\d+)$|(?<!\d)(\d+)\D*\.(?:jpe?g|png|bmp|tiff?)$", text)
+    numbered = re.search(
+        r"(?:^|frame\D?)(\d+)$|(?<!\d)(\d+)\D*\.(?:jpe?g|png|bmp|tiff?|json)$", text
+    )
     return float(numbered[1] or numbered[2]) if numbered else np.nan
 
 
@@ -80,8 +92,10 @@ def seconds_of(clocks: Sequence[Clock], rows: Sequence[int], fps: float | None) 
     """
     clock = _best(clocks, fps) or _counter(clocks, rows)
     if len(untimed := np.flatnonzero(~(np.abs(clock.values) < 1e19))):
+        remedy = "Give it in seconds." if clock.rises else "Fill it in, or remove the row."
+        cause = "that can be read" * clock.rises
         raise UserError(
-            f"row {rows[untimed[0]]} has no {clock.header}. Fill it in, or remove the row."
+            f"row {rows[untimed[0]]} has no {clock.header} {cause}".strip() + f". {remedy}"
         )
     step, is_whole = _step(clock.values), not (clock.values % 1).any()
     if clock.kind == "frame" and not is_whole:
@@ -124,9 +138,10 @@ def _counter(unknown: Sequence[Clock], rows: Sequence[int]) -> Clock:
     for clock in unknown:
         values = clock.values[np.isfinite(clock.values)]
         steps = np.diff(values)
-        if len(steps) < 2 or (steps < 0).any() or (steps > 0).mean() < 0.9:
+        is_steady = len(steps) > 1 and not (steps < 0).any() and (steps > 0).mean() >= 0.9
+        if not (is_steady or clock.rises):
             continue
-        if _step(values) != 1 or (values % 1).any():
+        if not is_steady or _step(values) != 1 or (values % 1).any():
             column = f'the column "{clock.header}"' if clock.header else "a column with no header"
             raise UserError(
                 f'{column} rises from row to row, as a clock does. Head it "time" (in seconds), '

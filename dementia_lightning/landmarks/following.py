@@ -17,6 +17,8 @@ _EDGE = 0.15
 """The share of the picture's width, on each side, in which a person is a bystander."""
 _GLIMPSE = 0.5
 """Seconds. What is seen for less may be a false detection."""
+_MOMENT = 1.5
+"""Seconds, such as an examiner takes to start the camera."""
 _INSET = 0.5
 """An inset's face is under this share of its size at other times, beside a larger one."""
 
@@ -42,11 +44,12 @@ class _Person:
         return bool(is_near and together < 0.2 * min(len(self.choices), len(other.choices)))
 
     def gives_way(self, other: "_Person") -> bool:
-        """Whether they had the other's place first, and for more than a moment."""
-        is_first = min(self.choices) < min(other.choices)
+        """Whether they had the other's place first, a moment apart, and for more than a moment."""
+        arrival = min(self.choices)
+        before = np.mean([frame < arrival for frame in other.choices]) * other.seconds
         return (
-            is_first
-            and self.seconds >= max(1.5, other.seconds / 10)
+            before < _MOMENT
+            and self.seconds >= max(_MOMENT, other.seconds / 10)
             and self.takes_turns_with(other)
         )
 
@@ -109,7 +112,7 @@ def _value(
     person: _Person, real: list[_Person], picture: tuple[int, int] | None, has_looks: bool
 ) -> str:
     """The plainest `subject` that picks this person. Each place is tried, and not guessed."""
-    tried: dict[str, Subject] = {"left": "left", "right": "right"}
+    tried: dict[str, str | tuple[float, float]] = {"left": "left", "right": "right"}
     if picture:
         x, y = np.divide([person.x, person.y], picture).clip(0, 1).round(2).tolist()
         tried[f"{x:.2f},{y:.2f}"] = x, y
@@ -180,7 +183,8 @@ def _at_second(second: float, real: list[_Person], appearance: Appearance | None
     if np.isinf(appearance.from_named(person.choices)):
         raise UserError(
             f"`subject` says that the participant is seen at {second:g} s, but no one face is "
-            "plain then, or it is not seen in the part that is used. People are seen "
+            "plain then, the video is shorter, or that person is not in the part used. "
+            "People are seen "
             f"{_moments(real)}. Give one of those times.",
             cause=UNCLEAR,
         )

@@ -33,7 +33,7 @@ def answer(group: Group, comparison: Comparison) -> str:
     clauses = [_adds(group, known, best.adds)] if known and best.adds is not None else []
     if best.adds_to_recording and best.recording and differences:
         clauses.append(
-            f"the classes differ in {differences}, but the scores say more than that "
+            f"the classes differ in {differences}, but the scores add to that "
             f"({_details(group, best.recording)})"
         )
     return sentence(where + "; ".join(clauses)) if clauses else ""
@@ -133,7 +133,7 @@ def ties(comparison: Comparison) -> str:
 def keys(comparison: Comparison) -> list[str]:
     """A verdict on each swept key."""
     ordered = sorted(comparison.keys.items(), key=lambda pair: pair[1].p or 1)
-    return [f"The key {key} {_verdict(effect)}." for key, effect in ordered]
+    return [f"The choice of {key} {_verdict(effect)}." for key, effect in ordered]
 
 
 def _verdict(effect: Effect) -> str:

@@ -16,8 +16,8 @@ from dementia_lightning.reporting.results import Group
 from dementia_lightning.reporting.wording import interval, listed
 
 ASSUMED = (
-    f"That is for the effect seen here, or at least an AUROC of {SMALLEST_AUROC} or a gap of "
-    f"{SMALLEST_DIFFERENCE}."
+    "Each size assumes the effect seen here or, if that is smaller, an AUROC of "
+    f"{SMALLEST_AUROC} or a gap of {SMALLEST_DIFFERENCE}."
 )
 
 

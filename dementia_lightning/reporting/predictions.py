@@ -14,7 +14,7 @@ from dementia_lightning.reporting.page import is_our_page
 from dementia_lightning.reporting.pictures import NOT_A_DEVICE
 from dementia_lightning.reporting.verdict import Verdict
 from dementia_lightning.reporting.wording import paragraph
-from dementia_lightning.runs.folder import check_output
+from dementia_lightning.runs.overwriting import check_output
 
 OK = "ok"
 TITLE = "Predictions"

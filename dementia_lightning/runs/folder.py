@@ -1,7 +1,6 @@
 """A run folder: one configuration's settings, folds, predictions and models."""
 
 import json
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -289,23 +288,3 @@ def damaged(path: Path) -> UserError:
     return UserError(
         f"{path} is missing or damaged. Restore it, or run its `train` command again to repair it."
     )
-
-
-def check_output(folder: Path, headers: Mapping[str, str], source: Path) -> None:
-    """Refuse to write tables over a run's, over the input, or over a file that we did not write.
-
-    Args:
-        folder: Where the tables are to go.
-        headers: How each one's first line starts, by file name.
-        source: What they are made from.
-    """
-    if Run(folder).exists():
-        raise UserError(
-            f"{folder} is a run or bundle, with files of its own. Choose another output."
-        )
-    for name, header in headers.items():
-        if (file := folder / name).is_file():
-            with file.open("rb") as table:
-                is_ours = table.readline().startswith(header.encode())
-            if not is_ours or file.resolve() == source.resolve():
-                raise UserError(f"{file} would be overwritten. Choose another output.")

@@ -12,7 +12,8 @@ from filelock import FileLock
 from dementia_lightning.errors import UserError
 from dementia_lightning.files import write_csv, write_json
 from dementia_lightning.runs.comparable import comparable, splits_people
-from dementia_lightning.runs.folder import Run, check_output, damaged, read_json
+from dementia_lightning.runs.folder import Run, damaged, read_json
+from dementia_lightning.runs.overwriting import check_output
 from dementia_lightning.runs.superseded import superseded
 
 _EXCLUSIONS, _EXCLUSIONS_HEADER = "exclusions.csv", "participant,recording,label,cause,row,message"

@@ -98,7 +98,7 @@ def test_a_trimmed_copy_in_an_external_cohort_is_refused(cli, faces, command):
 def test_look_alikes_are_cleared_a_pair_at_a_time(cli, signers):
     def checked(differs_from, status):
         def with_twin(rows):
-            twin = {**rows[0], "participant": "twin", "start": 10, "differs_from": differs_from}
+            twin = {**rows[0], "participant": "twin", "start": 12, "differs_from": differs_from}
             return [{**rows[0], "end": 10}, *rows[1:3], twin]
 
         return cli(

@@ -200,6 +200,23 @@ def test_a_doubtful_table_is_a_question(tmp_path, change, expected):
         read(saved(tmp_path / "k", change(plain(person(FRAMES)))))
 
 
+@pytest.mark.parametrize(
+    ("header", "cell", "expected"),
+    [
+        ("timecode", lambda n: f"00:00:{n // 25:02}:{n % 25:02}", "as a clock does"),
+        ("recorded", lambda n: f"31/01/2024 10:00:{n / 25:06.3f}", "as a clock does"),
+        ("clock", lambda n: f"{n / 25:g}s", "as a clock does"),
+        ("wall", lambda n: f"10:00:{n // 25:02}", "as a clock does"),
+        ("left_wrist_acc", lambda n: n % 10 / 10, "as a joint's confidence does"),
+    ],
+)
+def test_a_column_that_may_be_a_clock_or_a_score_is_a_question(tmp_path, header, cell, expected):
+    table = writers.plain(person(range(100))).filter(regex="_[xy]$")
+    path = saved(tmp_path / "k", table.assign(**{header: [*map(cell, range(100))]}))
+    with pytest.raises(UserError, match=expected):
+        read_keypoints(Source(path, fps=25))
+
+
 def test_two_people_with_no_ids_are_never_one(tmp_path):
     path = writers.mediapipe_long(tmp_path / "k", person(range(3)), person(range(3), size=80))
     with pytest.raises(UserError, match="in this frame twice"):

@@ -46,9 +46,13 @@ def test_a_frozen_call_is_missing_and_not_still(tmp_path, cache):
 def test_a_call_that_stutters_in_every_segment_says_so(tmp_path):
     with pytest.raises(UserError, match="freezes"):
         starts(save(tmp_path / "a.mp4", drawn(0)[:10] + drawn(0)[10:11] * 10))
+    held = [drawn(0)[n - (n + 5) % 10] for n in range(60)]
+    for name, frames in {"held.mp4": held, "photograph.mp4": drawn(0)[:1] * 40}.items():
+        with pytest.raises(UserError, match="freezes"):
+            starts(save(tmp_path / name, frames))
 
 
-@pytest.mark.parametrize("effect", [2.5, 10])
+@pytest.mark.parametrize("effect", [2, 2.5, 3])
 def test_a_drawn_person_who_hardly_moves_is_not_frozen(tmp_path, effect):
     write_face_video(tmp_path / "a.mp4", Scene(1, effect, 6, 10, 256, 192))
     assert starts(tmp_path / "a.mp4") == [0, 2, 4]
@@ -69,10 +73,15 @@ def test_whoever_takes_the_seat_for_longer_is_not_taken_for_the_participant(tmp_
         starts(save(tmp_path / "a.mp4", drawn(0)[:20] + drawn(1)[:80]))
 
 
+def test_an_examiner_who_starts_the_camera_and_comes_back_is_a_question(tmp_path):
+    with pytest.raises(UserError, match="take turns"):
+        starts(save(tmp_path / "a.mp4", drawn(1)[:10] + drawn(0)[:30] + drawn(1)[10:]))
+
+
 def test_a_cutaway_is_a_gap(tmp_path):
     path = save(tmp_path / "a.mp4", drawn(0)[:25] + drawn(1)[25:35] + drawn(0)[35:60])
     assert starts(path) == [0, 4]
-    with pytest.raises(UserError, match="not seen in the part that is used"):
+    with pytest.raises(UserError, match="not in the part used"):
         starts(path, subject=3.0, end=2)
     times = tracked_spans(Source(path))[:, 0]
     assert not ((times > 2.45) & (times < 3.45)).any()

@@ -174,9 +174,9 @@ def test_the_finding_does_not_contradict_the_leaderboard(sweep):
         [3, ""],
     ]
     assert "Of 7 runs, 1 failed and 1 has not finished" in written.text
-    assert "The key optimizer matters" in written.text
+    assert "The choice of optimizer matters" in written.text
     for key in ("model.activation", "model.backbone"):
-        assert f"The key {key} cannot be judged" in written.text
+        assert f"The choice of {key} cannot be judged" in written.text
         assert written.comparison["keys"][key]["matters"] is None
 
 

@@ -30,10 +30,14 @@ def sweep(sweeper: GridSweeper) -> None:
         cohort = cohort_of(config, labelled=True, layout=extractor.layout)
     except UserError as error:
         # The recordings are worth a look all the same.
-        cohort = cohort_of(config, labelled=False, layout=extractor.layout)
         problems += str(error).splitlines()
-    if known := [*cohort.notes, *problems]:
-        say("\n".join(known))
+        try:
+            cohort = cohort_of(config, labelled=False, layout=extractor.layout)
+        except UserError:
+            raise error from None
+        say("The manifest has problems, which are listed at the end.")
+    for note in cohort.notes:
+        say(note)
     try:
         refuse_duplicates(cohort.recordings, digests(cohort.recordings, cache))
         extractor.check_cohort(cohort.recordings, cache)
@@ -50,14 +54,14 @@ def sweep(sweeper: GridSweeper) -> None:
         problems += str(error).splitlines()
     samples = sum(found.samples for _, found in seen)
     cost = (
-        f"Preparing about {counted(samples, 'sample')} from nothing takes roughly "
+        f"Preparing about {counted(samples, 'sample')} with an empty cache takes roughly "
         f"{duration(sum(found.core_seconds for _, found in seen) / cores())} on "
         f"{counted(cores(), 'core')}, and {size(samples * extractor.bytes_per_sample())} of disk. "
         "The train command estimates a long sweep before it starts."
     )
     checked = [Checked(recording, found, extractor) for recording, found in pairs]
     write_text(page, check_page(cohort, checked, problems, cost))
-    say("\n".join([*concerns(checked), cost, f"The page shows faces and ids: {page}"]))
+    say("\n".join([*concerns(checked), cost, f"The page shows ids, and any faces: {page}"]))
     if excludes(config):
         for line in unusable:
             say(f"To be left out: {line}")

@@ -11,7 +11,7 @@ from dementia_lightning.features.unusable import find_unusable, without
 from dementia_lightning.files import write_csv
 from dementia_lightning.progress import say
 from dementia_lightning.reporting.wording import counted
-from dementia_lightning.runs.folder import check_output
+from dementia_lightning.runs.overwriting import check_output
 from hydra_plugins.dementia_lightning_grid import GridSweeper
 
 _HEADERS = {

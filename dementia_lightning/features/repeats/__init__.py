@@ -1,13 +1,14 @@
 """Finding one person under two ids, who would be on both sides of a split."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from dementia_lightning.cache import Cache
 from dementia_lightning.cohort.cells import id_key
 from dementia_lightning.cohort.records import Recording, Source
-from dementia_lightning.cohort.rows import briefly
+from dementia_lightning.cohort.rows import briefly, grouped
 from dementia_lightning.errors import refuse
 from dementia_lightning.features.likeness import Likeness
 from dementia_lightning.features.preparation import Prepared, for_each
@@ -35,16 +36,25 @@ def find_repeats(
     found: dict[frozenset[str], tuple[int, int, str]] = {}
     for pairs, what in (
         (copies(moving, people), "hold the same movement, so one is a copy of the other"),
-        (
-            continuations(moving, people),
-            "are two parts of one recording",
-        ),
+        (continuations(moving, people), "are two parts of one recording"),
+        (_parts_of_a_file(recordings, moving.keys() - looks.keys()), "are parts of one file"),
         (same_faces(looks, people), "seem to show the same person"),
     ):
         for a, b in pairs:
             found.setdefault(frozenset((ids[a], ids[b])), (min(a, b), max(a, b), what))
     left = sorted(rows for pair, rows in found.items() if pair not in cleared)
     return [(recordings[a], recordings[b], what) for a, b, what in left]
+
+
+def _parts_of_a_file(
+    recordings: Sequence[Recording], among: Iterable[int]
+) -> Iterator[tuple[int, int]]:
+    """Neighbouring parts of one file under two ids, where no look could tell the people apart."""
+    sources = {n: recordings[n].source for n in among}
+    for parts in grouped(sources, lambda n: (sources[n].path, sources[n].subject)).values():
+        for a, b in pairwise(sorted(parts, key=lambda n: sources[n].start or 0)):
+            if recordings[a].participant != recordings[b].participant:
+                yield a, b
 
 
 def likenesses_of(prepared: Prepared, cache: Cache) -> list[Likeness]:

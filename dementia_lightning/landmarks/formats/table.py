@@ -59,6 +59,7 @@ def sheet_detections(sheet: Sheet, fps: float | None, every_joint: bool) -> Dete
     seconds = seconds_of(clocks, table.rows, fps)
     is_sleap = "frameidx" in map(heading, table.texts) and "track" in map(heading, table.texts)
     people = table.columns.people
+    _refuse_unknown_scores(table)
     found = [_points(table, own, is_sleap) for own in people.values()]
     unread = [p.name for own in people.values() for p in own if p.x not in table.places]
     others = skeletons.other_joints([*(name for _, names in found for name in names), *unread])
@@ -116,6 +117,20 @@ def _points(table: Table, own: list[Point], is_sleap: bool) -> tuple[Points, lis
     return positions(
         scored, np.array([SCORES.get(point.score_name, 0) for point in read], np.float32)
     ), names
+
+
+def _refuse_unknown_scores(table: Table) -> None:
+    """Ask about a wrist's column of shares. If it is a score, guesses would count as positions."""
+    if any(p.score is not None for own in table.columns.people.values() for p in own):
+        return
+    for header, cells in table.texts.items():
+        if "wrist" in header.casefold():
+            values = text_clock(header, None, [cell for cell in cells if cell]).values
+            if len(np.unique(values)) > 1 and ((values >= 0) & (values <= 1)).all():
+                raise UserError(
+                    f'"{header}" runs from 0 to 1, as a joint\'s confidence does. If it is one, '
+                    'end such headers with "_confidence". If not, remove those columns.'
+                )
 
 
 def _picture(table: Table) -> tuple[int, int] | None:
