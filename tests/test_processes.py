@@ -63,6 +63,6 @@ def test_long_openpose_folders_read_the_same_on_any_number_of_cores(tmp_path, mo
     for cores in "12":
         monkeypatch.setenv("OMP_NUM_THREADS", cores)
         good, bad = attempt_each(SigningClips().samples, recordings, Cache(cores), "")
-        assert "0007_keypoints.json is damaged" in str(bad)
+        assert "0007_keypoints.json: it is damaged" in str(bad)
         results.append((good.key, {name: rows.tobytes() for name, rows in good.arrays.items()}))
     assert results[0] == results[1]
