@@ -22,8 +22,6 @@ _LIVE, _REFRESH, _KEYFRAME = 3.5, 5.0, 12.0
 """Grey levels: the least change of a live picture, the most of a frozen one, and a keyframe's."""
 _DEAD = 1.5, 2.5
 """The change that a freeze settles under, in a calm recording and in a lively one."""
-_NOTHING = 1.0
-"""The usual change in a recording that is one picture throughout."""
 _SUSTAINED, _FREEZE = 4, 3
 """Steps in a row that show how much the live picture changes, and that make a freeze."""
 
@@ -105,11 +103,11 @@ def frozen(changes: NDArray[np.float64]) -> NDArray[np.bool_]:
     found = np.zeros(len(changes), bool)
     if len(changes) < _SUSTAINED:
         return found
-    if changes.max() < _LIVE and np.median(changes) < _NOTHING:
-        return ~found
     live = sliding_window_view(changes, _SUSTAINED).min(axis=1).max()
-    if live < _LIVE and (jumps := np.percentile(changes, 90)) > _KEYFRAME:
-        live = jumps
+    # A stutter jumps in one step. A still person's blink takes two.
+    jumps = [changes[first] for first, stop in runs(changes > _KEYFRAME) if stop == first + 1]
+    if live < _LIVE and len(jumps) > max(1, len(changes) / 12):
+        live = np.median(jumps)
     is_quiet = (changes < min(_REFRESH, live / 4)) & (live >= _LIVE)
     is_quiet[1:-1] |= is_quiet[:-2] & is_quiet[2:] & (changes[1:-1] < min(_KEYFRAME, live / 4))
     for first, stop in runs(is_quiet):

@@ -183,10 +183,10 @@ def test_a_photograph_gets_no_score_from_an_image_model(cli, faces, old_runs):
     write_photograph(video, "new/grainy.mp4", 8, {"crf": "18"})
     for model in ("out", "mmse"):
         cli(f"predict run={model} input=new", status=1)
-        causes = results()["status"].str.extract(r"(freezes|still_share is 1 \(the)")[0].tolist()
-        assert causes[0] == "freezes"
-        assert causes[2] == "still_share is 1 (the"
-        assert causes[1] in causes[::2]
+        assert (
+            results()["status"].str.contains("still_share is 1 (the", regex=False).tolist()
+            == [True] * 3
+        )
 
 
 @pytest.mark.real_data

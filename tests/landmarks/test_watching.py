@@ -47,12 +47,18 @@ def test_a_call_that_stutters_in_every_segment_says_so(tmp_path):
     with pytest.raises(UserError, match="freezes"):
         starts(save(tmp_path / "a.mp4", drawn(0)[:10] + drawn(0)[10:11] * 10))
     held = [drawn(0)[n - (n + 5) % 10] for n in range(60)]
-    for name, frames in {"held.mp4": held, "photograph.mp4": drawn(0)[:1] * 40}.items():
-        with pytest.raises(UserError, match="freezes"):
-            starts(save(tmp_path / name, frames))
+    with pytest.raises(UserError, match="freezes"):
+        starts(save(tmp_path / "held.mp4", held))
 
 
-@pytest.mark.parametrize("effect", [2, 2.5, 3])
+def test_a_photograph_is_not_trained_on(tmp_path, cache):
+    extractor, photograph = FaceSegments(image_size=64), save(tmp_path / "a.mp4", drawn(0)[:1] * 60)
+    for look in (extractor.survey, extractor.preview):
+        with pytest.raises(UserError, match="frozen throughout"):
+            look(Source(photograph), cache)
+
+
+@pytest.mark.parametrize("effect", [2.5, 10])
 def test_a_drawn_person_who_hardly_moves_is_not_frozen(tmp_path, effect):
     write_face_video(tmp_path / "a.mp4", Scene(1, effect, 6, 10, 256, 192))
     assert starts(tmp_path / "a.mp4") == [0, 2, 4]

@@ -61,7 +61,7 @@ def sweep(sweeper: GridSweeper) -> None:
     )
     checked = [Checked(recording, found, extractor) for recording, found in pairs]
     write_text(page, check_page(cohort, checked, problems, cost))
-    say("\n".join([*concerns(checked), cost, f"The page shows ids, and any faces: {page}"]))
+    say("\n".join([*concerns(checked), cost, f"The page shows faces and ids: {page}"]))
     if excludes(config):
         for line in unusable:
             say(f"To be left out: {line}")

@@ -16,7 +16,12 @@ from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError, require_choice, require_number
 from dementia_lightning.features.face.crops import FRAMES, Segment, face_crops, spread, whole_frames
 from dementia_lightning.features.face.dynamics import DYNAMICS, face_dynamics
-from dementia_lightning.features.face.measures import MEASURES, UNITS, face_measures
+from dementia_lightning.features.face.measures import (
+    MEASURES,
+    UNITS,
+    face_measures,
+    require_movement,
+)
 from dementia_lightning.features.face.preview import face_preview
 from dementia_lightning.features.likeness import Likeness
 from dementia_lightning.features.samples import Extractor, Footage, Preview, Samples, Summary
@@ -79,6 +84,11 @@ class FaceSegments(Extractor):
         writer.append("looks", crops.looks)
         views, not_views = self._views() | {"dynamics": DYNAMICS}, ["faces", "looks"]
         return Summary(footage, times, usable, left_out, (), views, not_views, ["dynamics"])
+
+    def survey(self, source: Source, cache: Cache, threads: int = 1) -> Footage:
+        samples = self.samples(source, cache, threads)
+        require_movement(samples.arrays["measures"])
+        return samples.summary.footage
 
     def make(self, view: str, source: Source, samples: Samples, cache: Cache, threads: int) -> Any:
         return face_dynamics(Video(source), samples.summary.times, samples.arrays["faces"], threads)

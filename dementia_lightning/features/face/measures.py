@@ -4,6 +4,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from dementia_lightning.errors import UserError
+
+_LEAST_SPEED = 1e-3
+"""A codec's refreshes stay under this. A calm face moves about ten times as fast."""
 CROP_FACES = 1.5
 """The side of a crop, in sides of the detector's box: the whole head, with room to move."""
 
@@ -69,3 +73,13 @@ def face_measures(flow: NDArray[np.float32], steps: NDArray[np.float64]) -> NDAr
         abs(left - right) / (left + right + _STILL),
     ]
     return np.array(values, np.float32)
+
+
+def require_movement(measures: NDArray[np.float32]) -> None:
+    """Refuse a recording that is one picture throughout, given its segments' measures."""
+    if np.median(measures[:, MEASURES.index("speed")]) < _LEAST_SPEED:
+        raise UserError(
+            "the picture is frozen throughout, as in a photograph. Give the video itself, or leave "
+            "this recording out.",
+            cause="frozen or cut",
+        )

@@ -9,6 +9,7 @@ from dementia_lightning.cache import Cache
 from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError
 from dementia_lightning.features.face.crops import spread
+from dementia_lightning.features.face.measures import require_movement
 from dementia_lightning.features.pictures import spaced
 from dementia_lightning.features.samples import Preview
 from dementia_lightning.video.reader import Video
@@ -32,6 +33,7 @@ def face_preview(extractor: "FaceSegments", source: Source, cache: Cache) -> Pre
         if wanted <= _SEGMENTS:
             raise
         samples = extractor.samples(source, cache)  # The face may be in the other segments.
+    require_movement(samples.arrays["measures"])
     found, times = Preview.of(samples), samples.summary.times
     crops = {f"{times[i]:.0f} s": np.array(samples.arrays["rgb"][i]) for i in spaced(len(samples))}
     pictures = crops | {name: image for name, image in found.pictures.items() if name != "rgb"}
