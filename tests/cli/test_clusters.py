@@ -25,6 +25,7 @@ def cluster(cli, tmp_path, monkeypatch):
     return lambda fates="": slurm.install(tmp_path, fates)
 
 
+@pytest.mark.slow
 def test_a_lost_slurm_job_is_submitted_again_and_the_queued_ones_are_not(cli, signers, cluster):
     cli(f"prepare {CLIPS} data.manifest={signers}")
     cluster("1_0=NODE_FAIL")
@@ -65,6 +66,7 @@ def test_slurm_jobs_ask_for_one_gpu_and_to_be_requeued(cli, signers, cluster):
 
 
 @pytest.mark.needs("namespaces")
+@pytest.mark.slow
 def test_runs_train_on_the_second_node_of_a_ray_cluster(tmp_path, signers, cache):
     """The head has no cores, and the other node starts in another folder."""
     ray = f"{Path(sys.executable).with_name('ray')} start --node-ip-address=127.0.0.1"

@@ -52,6 +52,7 @@ class Reports(SVM):
 """
 
 
+@pytest.mark.slow
 def test_local_jobs_get_a_gpu_each_divide_the_cores_and_leave_a_bad_gpu(cli, signers, monkeypatch):
     """The GPUs are only names here: the model fails on one of them as it would on a bad card."""
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")

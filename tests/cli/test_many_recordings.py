@@ -33,9 +33,8 @@ def titled(number):
     return lambda container, _: container.metadata.update(title=str(number))
 
 
-@pytest.mark.parametrize(
-    ("recordings", "limit"), [(24, 64), pytest.param(5000, 1024, marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize(("recordings", "limit"), [(24, 64), (5000, 1024)])
+@pytest.mark.slow
 def test_a_cohort_trains_under_a_hard_limit_on_open_files(recordings, limit, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_cohort(recordings)

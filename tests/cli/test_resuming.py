@@ -188,6 +188,7 @@ def wait_for(condition, process):
         time.sleep(0.05)
 
 
+@pytest.mark.slow
 def test_ctrl_c_leaves_no_process_behind(tmp_path, signers, warm_cache):
     line = (
         f"train -m {QUICK} {CLIPS} data.manifest={signers} cache_dir={warm_cache.root} seed=0,1 "

@@ -60,6 +60,7 @@ def test_runs_that_differ_only_in_a_class_differ_in_their_settings(plan):
     assert settings(trainings, "optimizer.class") == ["torch.optim.Adam", "torch.optim.AdamW"]
 
 
+@pytest.mark.slow
 def test_the_grid_with_three_seeds_has_its_baselines_once(plan):
     trainings = plan("experiment=mcnn_grid seed=0,1,2")
     assert len(trainings) == 81 + 3

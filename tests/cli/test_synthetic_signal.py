@@ -6,6 +6,7 @@ import pytest
 from tests.commands import QUICK, auroc, only_run, runs
 
 
+@pytest.mark.slow
 def test_a_split_by_clip_finds_a_difference_that_is_not_there_and_cv_does_not(cli):
     cli("synth data=bsl output=people participants=30 seconds=240 effect=0 fps=10")
     cli(

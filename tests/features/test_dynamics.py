@@ -21,8 +21,8 @@ from tests.landmarks.keypoint_writers import BODY_25, WRITERS, motion, scored, w
 TIMES = np.arange(200) / 25
 
 
-def of(extractor, source, cache):
-    extractor = extractor.for_cohort([extractor.survey(source, cache)])
+def of(extractor, source, cache, surveyed=True):
+    extractor = extractor.for_cohort([extractor.survey(source, cache)]) if surveyed else extractor
     samples = extractor.samples(source, cache)
     rows = extractor.on_demand("dynamics", source, cache, 1, samples)
     return pd.DataFrame(rows, columns=samples.views["dynamics"].names).mean()
@@ -129,7 +129,8 @@ def test_a_face_that_only_blinks_shows_that_in_its_eyes(tmp_path, cache, monkeyp
         closed = 1.0 * blinks * (abs(scene.times % 1 - 0.5) < 0.08)
         monkeypatch.setattr(drawn, "_poses", lambda *_: np.outer(closed, np.arange(7) == 6))
         drawn.write_face_video(tmp_path / f"{blinks}.mp4", scene)
-        return of(FaceSegments(image_size=32), Source(tmp_path / f"{blinks}.mp4"), cache)
+        # With no blink it is a photograph, which a survey refuses.
+        return of(FaceSegments(image_size=32), Source(tmp_path / f"{blinks}.mp4"), cache, blinks)
 
     staring, blinking = found(False), found(True)
     assert (staring["blinks"], blinking["blinks"]) == (0, pytest.approx(60, abs=5))

@@ -223,6 +223,7 @@ def peak_memory(path, segments, threads):
 
 
 @pytest.mark.real_data
+@pytest.mark.slow
 def test_more_segments_take_no_more_memory(tmp_path):
     path = Camera(1280, 720, 150, 0.2, rate=Fraction(5)).record(tmp_path / "a.mp4", minutes=1)
     SMALL.samples(Source(path, end=2), Cache(tmp_path / "c"))  # Compiling takes memory too.

@@ -77,7 +77,7 @@ def face_measures(flow: NDArray[np.float32], steps: NDArray[np.float64]) -> NDAr
 
 def require_movement(measures: NDArray[np.float32]) -> None:
     """Refuse a recording that is one picture throughout, given its segments' measures."""
-    if np.median(measures[:, MEASURES.index("speed")]) < _LEAST_SPEED:
+    if measures[:, MEASURES.index("speed")].max() < _LEAST_SPEED:
         raise UserError(
             "the picture is frozen throughout, as in a photograph. Give the video itself, or leave "
             "this recording out.",
