@@ -76,8 +76,8 @@ def test_check_shows_every_recording(command, folder, face_cohort):
 
 
 def test_a_sweep_ranks_its_runs_and_baselines_and_logs_each(sweep):
-    assert pd.read_csv(sweep / "leaderboard.csv")["auroc"].between(0, 1).tolist() == [True] * 4
-    assert len(list(sweep.glob("wandb/offline-*/*.wandb"))) == 4 + 1  # And the summary.
+    assert pd.read_csv(sweep / "leaderboard.csv")["auroc"].between(0, 1).tolist() == [True] * 5
+    assert len(list(sweep.glob("wandb/offline-*/*.wandb"))) == 5 + 1  # And the summary.
 
 
 def test_report_writes_the_page_again(command, sweep):
