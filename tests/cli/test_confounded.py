@@ -80,10 +80,11 @@ def test_a_cohort_that_differs_only_in_its_recordings_is_confounded(cli, cases, 
 
 
 @pytest.mark.slow
-def test_a_real_effect_is_found_beside_a_partial_confound(cli):
+def test_a_real_effect_is_found_beside_a_weak_confound(cli):
     def recorded(n, is_case):
         return {"effect": float(is_case), "crf": 30 if is_case == (n >= 4) else 20}
 
     _, found = verdicts(cli, recorded)
-    assert "bit rate" in found["confounds"]
+    (metadata,) = (b for b in found["baselines"] if b["run"].startswith("metadata"))
+    assert 0.65 < metadata["auroc"]["value"] < 0.9
     assert (found["best"]["adds_to_recording"], found["best"]["beats_chance"]) == (True, True)
