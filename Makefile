@@ -10,7 +10,7 @@ install: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,ray,submitit]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,ray,speech,submitit]'
 	touch $@
 
 demo: $(READY)

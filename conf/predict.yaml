@@ -15,6 +15,8 @@ start: null            # seconds
 end: null
 fps: null              # of keypoints that carry no time
 picture_size: null     # such as 1920x1080, for keypoints that are shares of the picture
+speaker: null          # for speech: alone, left, right or a transcript's label; as trained by default
+transcript: null       # for speech: the file that goes with one recording
 min_usable: null       # no score where less was usable: 0.5 of a face video, 0.2 of signing
 explain: true          # write the page of what drove the scores; it shows faces
 device: auto           # or cpu, cuda, cuda:N

@@ -6,6 +6,7 @@ import os
 import re
 import sys
 import sysconfig
+import threading
 import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,6 +21,9 @@ from weakref import WeakKeyDictionary
 import psutil
 
 from dementia_lightning.files import checksum, fingerprint
+
+PARSING = threading.Lock()
+"""Recordings are prepared on threads, and Python 3.11's `ast.parse` is not safe on two at once."""
 
 _OURS = "dementia_lightning"
 _PLUMBING = re.compile(

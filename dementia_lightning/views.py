@@ -27,7 +27,7 @@ class View(Sequence[int]):
         names: Of a vector's numbers. An embedding may have none.
         units: One for each name. An empty one is a pure number, or is not known.
         axis: The direction that flow measures: `x` is to the right, and `y` is down.
-        shows_people: Whether a person could be recognised in it. Only RGB can show one.
+        shows_people: Whether a person could be recognised in it, as by a face, voice or words.
         shows_length: Whether it gives away how long the recording was, as a half-empty plot does.
     """
 
@@ -50,19 +50,21 @@ class View(Sequence[int]):
         return cls("flow", (fields, height, width), axis=axis)
 
     @classmethod
-    def vector(cls, columns: Mapping[str, str] | Sequence[str] | int) -> Self:
+    def vector(
+        cls, columns: Mapping[str, str] | Sequence[str] | int, *, shows_people: bool = False
+    ) -> Self:
         """Numbers, from their units by name, from their names alone, or from how many there are."""
         if isinstance(columns, int):
-            return cls("vector", (columns,))
+            return cls("vector", (columns,), shows_people=shows_people)
         units = tuple(columns.values()) if isinstance(columns, Mapping) else ()
-        return cls("vector", (len(columns),), tuple(columns), units)
+        return cls("vector", (len(columns),), tuple(columns), units, shows_people=shows_people)
 
     def __post_init__(self) -> None:
         # Plain tuples, so that a view equals its copy from a cache entry or a checkpoint.
         object.__setattr__(self, "shape", tuple(map(int, self.shape)))
         object.__setattr__(self, "names", tuple(map(str, self.names)))
         object.__setattr__(self, "units", tuple(map(str, self.units or [""] * len(self.names))))
-        object.__setattr__(self, "shows_people", self.kind == "rgb" and bool(self.shows_people))
+        object.__setattr__(self, "shows_people", self.kind != "flow" and bool(self.shows_people))
         is_valid = {
             "rgb": len(self) == 3 and self[0] == 3,
             "flow": len(self) == 3 and self.axis in ("x", "y"),

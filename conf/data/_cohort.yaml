@@ -12,4 +12,4 @@ balance: true          # classes, and people within a class, weigh equally
 columns:               # your own header for any of these
   {participant: null, label: null, recording: null, table: null, age: null, sex: null,
    site: null, visit: null, start: null, end: null, subject: null, mirrored: null, fps: null,
-   picture_size: null, differs_from: null}
+   picture_size: null, differs_from: null, audio: null, transcript: null, speaker: null}

@@ -11,12 +11,12 @@ from hydra.errors import HydraException
 from dementia_lightning.cli.usage import CONF
 from dementia_lightning.errors import UserError, suggestion
 
-PATHS = {"output", "cache_dir", "run", "input"} | {
+PATHS = {"output", "cache_dir", "run", "input", "transcript"} | {
     f"{group}.{key}" for group in ("data", "protocol") for key in ("manifest", "root")
 }
 LABELS = ("data.positive_label", "data.negative_label", "data.covariates")
 """Text from the user's sheet, one piece or a list."""
-_TEXT = re.compile(r"data\.columns\.\w+|protocol\.site|forget|subject|start|end")
+_TEXT = re.compile(r"data\.columns\.\w+|protocol\.site|forget|(data\.)?speaker|subject|start|end")
 _HAS_A_VALUE = re.compile(r"--cfg|--package|--config-(dir|name|path)|-(c|p|cd|cn|cp)")
 _FLAGS = ("--multirun", "-m", "--resolve", "--info", "-i", "--hydra-help", "--run", "-r")
 

@@ -27,6 +27,7 @@ MANIFEST_KEYS = ("manifest", "root", "columns", "positive_label", "negative_labe
 _EXTRACTORS = {
     "dementia_lightning.data.MMSEDataModule": "dementia_lightning.features.face.FaceSegments",
     "dementia_lightning.data.BSLDataModule": "dementia_lightning.features.signing.SigningClips",
+    "dementia_lightning.data.SpeechDataModule": "dementia_lightning.features.speech.SpeechFeatures",
     "dementia_lightning.data.TableDataModule": "dementia_lightning.features.table.TableFeatures",
 }
 

@@ -10,8 +10,8 @@ from typing import Any
 from dementia_lightning.cohort import cells
 from dementia_lightning.cohort.feature_columns import words
 from dementia_lightning.cohort.manifest import read_manifest
-from dementia_lightning.cohort.records import Layout, Recording, Source
-from dementia_lightning.cohort.rows import headers_of
+from dementia_lightning.cohort.records import TRANSCRIPTS, Layout, Recording, Source
+from dementia_lightning.cohort.rows import FILES, headers_of
 from dementia_lightning.cohort.sheets import SUFFIXES, heading, open_sheet
 from dementia_lightning.errors import UserError
 
@@ -44,7 +44,9 @@ def read_input(
         raise UserError(f"There is nothing at {path}. Give input= a recording, folder or manifest.")
     layout = layout or Layout()
     is_other: Callable[[Path], bool]
-    if layout.columns == Layout.columns:
+    if layout.is_spoken:
+        is_other = _is_sheet
+    elif layout.columns == Layout.columns:
         is_other = partial(_is_other_sheet, headers=headers_of(columns or {}))
     else:  # The recordings are tables themselves.
         is_other = partial(_names_files, headers=headers_of(columns or {}))
@@ -54,13 +56,31 @@ def read_input(
         return read_manifest(
             path, root=root, columns=columns, labelled=False, layout=layout
         ).recordings
+    spoken = {name: given.pop(name) for name in ("speaker", "transcript") if name in given}
     reading = {name: _parsed(name, value) for name, value in given.items()}
+    reading |= _spoken(path, **spoken) if layout.is_spoken else {}
     found = {
         p: p.relative_to(path).as_posix() if p != path else p.name for p in _walk(path, is_other)
     }
     if not found:
         raise UserError(f"{path} holds no recordings.")
     return tuple(Recording(Source(p, **reading), name, name, name) for p, name in found.items())
+
+
+def _spoken(path: Path, speaker: object = None, transcript: str | None = None) -> dict[str, Any]:
+    file = None if transcript is None else Path(transcript).expanduser()
+    if file and (path.is_dir() or not file.is_file()):
+        raise UserError(
+            "transcript= names the file that goes with one recording. For several, give input= a "
+            "manifest with a `transcript` column."
+        )
+    return {"speaker": None if speaker is None else str(speaker), "transcript": file}
+
+
+def _is_sheet(path: Path) -> bool:
+    """A spreadsheet's Unicode text is a `.txt` file, as a transcript is."""
+    is_text = path.suffix.lower() in TRANSCRIPTS
+    return _names_files(path, headers_of({})) if is_text else path.suffix.lower() in SUFFIXES
 
 
 def _walk(path: Path, is_other: Callable[[Path], bool]) -> Iterator[Path]:
@@ -105,7 +125,7 @@ def _names_files(path: Path, headers: Mapping[str, str]) -> bool:
     """Whether a file is a manifest."""
     if path.suffix.lower() not in SUFFIXES or path.is_dir():
         return False
-    wanted = [headers[name] for name in ("recording", "table") if name in headers]
+    wanted = [headers[name] for name in FILES if name in headers]
     with suppress(UserError), open_sheet(path, wanted, _LARGEST_SHEET_MB) as sheet:
         return any(sheet.column(header) is not None for header in wanted)
     return False

@@ -107,7 +107,10 @@ def read_manifest(
         differs_from = values.pop("differs_from", ())
         if features:
             source, name = Source(path, row=features[row.number]), features[row.number].name
-        elif file := _locate(row, folder, listing, findings):
+        elif file := _locate(row, "recording", folder, listing, findings):
+            values["speaker"] = row["speaker"] or None
+            if row["transcript"] not in ("", row["recording"]):
+                values["transcript"] = _locate(row, "transcript", folder, listing, findings)
             source, name = Source(file, **values), _typed_path(row)
             name += _part(source) if uses[name] > 1 else ""
         else:
@@ -154,12 +157,18 @@ def _repeats(
         # For each subject, the row so far whose part ends last.
         latest: dict[object, Recording] = {}
         for recording, _ in sorted(same, key=lambda pair: pair[0].source.start or 0):
-            subject, start = recording.source.subject, recording.source.start or 0
+            subject, start = _whom(recording.source), recording.source.start or 0
             # A row that names no subject may be of anyone.
             rivals = latest.values() if subject is None else map(latest.get, (subject, None))
             if rival := next((r for r in rivals if r and _end(r) > start), None):
                 yield rival, recording
             latest[subject] = max(latest.get(subject, recording), recording, key=_end)
+
+
+def _whom(source: Source) -> object:
+    """Two people may share a recording, each with a side, a channel or a label of their own."""
+    speaker = folded(source.speaker or "")
+    return speaker if speaker not in ("", "alone") else source.subject
 
 
 def _end(recording: Recording) -> float:
@@ -199,8 +208,8 @@ def _part(source: Source) -> str:
     if source.start is not None or source.end is not None:
         end = "end" if source.end is None else f"{source.end:.15g} s"
         parts.append(f"{source.start or 0:.15g}-{end}")
-    if source.subject is not None:
-        parts.append(str(source.subject))
+    if source.subject is not None or source.speaker:
+        parts.append(str(source.speaker if source.subject is None else source.subject))
     return f" [{', '.join(parts)}]" if parts else ""
 
 
@@ -208,9 +217,9 @@ def _absolute(path: str | Path) -> Path:
     return Path(os.path.expanduser(str(path))).absolute()  # noqa: PTH111 (pathlib raises on `~x`)
 
 
-def _typed_path(row: Row) -> str:
+def _typed_path(row: Row, column: str = "recording") -> str:
     # Windows' "Copy as path" adds the quotes.
-    return row["recording"].strip('"').replace("\\", "/")
+    return row[column].strip('"').replace("\\", "/")
 
 
 def _listing(folder: Path) -> dict[str, list[Path]]:
@@ -221,10 +230,14 @@ def _listing(folder: Path) -> dict[str, list[Path]]:
 
 
 def _locate(
-    row: Row, folder: Path, listing: Callable[[Path], dict[str, list[Path]]], findings: Findings
+    row: Row,
+    column: str,
+    folder: Path,
+    listing: Callable[[Path], dict[str, list[Path]]],
+    findings: Findings,
 ) -> Path | None:
     """The row's file. As on Windows and macOS, its name may be in another case or Unicode form."""
-    typed = _typed_path(row)
+    typed = _typed_path(row, column)
     if not typed:
         findings.problem([row], "there is no recording. Give its path, or remove the row.")
         return None

@@ -18,11 +18,18 @@ class Layout:
         columns: Those that may name a row's file. The first that the sheet has is used.
         features: Names or globs of the manifest's own columns that may stand in for files.
         covariates: The headers of what is already known of each participant.
+        is_spoken: Whether `transcript` and `speaker` are read too. A row's file is then the first
+            of `columns` that it has filled in.
     """
 
     columns: tuple[str, ...] = ("recording",)
     features: tuple[str, ...] | None = None
     covariates: tuple[str, ...] = ()
+    is_spoken: bool = False
+
+
+SPOKEN = Layout(("audio", "recording", "transcript"), is_spoken=True)
+TRANSCRIPTS = (".txt", ".vtt", ".srt", ".cha")
 
 
 @dataclass(frozen=True)
@@ -49,7 +56,7 @@ class Source:
     """A file and the way to read it: everything in a row that changes its samples.
 
     Attributes:
-        path: A video, a keypoint file or folder, or a trajectory image.
+        path: A video, a sound file, a transcript, a keypoint file or folder, or a trajectory image.
         start: Seconds from the first frame at which the part to use begins.
         end: Seconds from the first frame at which it ends.
         subject: The person to follow when several are in view.
@@ -58,6 +65,8 @@ class Source:
         row: The features themselves, if they are in the manifest. `path` is then the manifest.
         picture_size: The width and height, for keypoints that are shares of the picture.
         first_seconds: Use at most this much of the part. Unlike `end`, it need not be reached.
+        transcript: That of the sound in `path`.
+        speaker: Whose voice is the participant's, as typed.
     """
 
     path: Path
@@ -69,6 +78,8 @@ class Source:
     row: FeatureRow | None = None
     picture_size: tuple[int, int] | None = None
     first_seconds: float | None = None
+    transcript: Path | None = None
+    speaker: str | None = None
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,19 @@ from typing import TypeVar
 
 from dementia_lightning.cohort.cells import PARSERS
 from dementia_lightning.cohort.records import Layout
-from dementia_lightning.cohort.sheets import SPSS_MISSING, SUFFIXES, Sheet, heading, open_sheet
+from dementia_lightning.cohort.sheets import (
+    NO_VALUE,
+    SPSS_MISSING,
+    SUFFIXES,
+    Sheet,
+    folded,
+    heading,
+    open_sheet,
+)
 from dementia_lightning.errors import UserError, refuse, require_choice
 
-COLUMNS = ("participant", "label", "recording", "table", "site", "visit", *PARSERS)
+FILES = ("recording", "table", "audio", "transcript")
+COLUMNS = ("participant", "label", *FILES, "speaker", "site", "visit", *PARSERS)
 MAX_ROWS = 100_000
 MAX_MB = 100
 MAX_CELL_CHARACTERS = 1000
@@ -156,7 +165,7 @@ def read_rows(
         findings: Takes what is wrong.
         layout: Says which columns may name the file.
     """
-    unread = {"recording", "table"} - set(layout.columns)
+    unread = {*FILES, *["speaker"] * (not layout.is_spoken)} - set(layout.columns)
     headers = {name: header for name, header in headers.items() if name not in unread}
     expected = [*required, *(n for n, header in headers.items() if n not in (header, "label"))]
     rows: list[Row] = []
@@ -168,9 +177,9 @@ def read_rows(
                 n for n in layout.columns if n in headers and sheet.column(headers[n]) is not None
             ]
             if not files and layout.features is None:
-                expected.append(layout.columns[0])
+                expected.append("recording" if layout.is_spoken else layout.columns[0])
             places = _places(sheet, headers, expected, layout.covariates, findings)
-            places |= {"recording": places[files[0]]} if files else {}
+            places |= {"recording": places[files[0]]} if files and not layout.is_spoken else {}
             for number, cells in () if findings.problems else sheet.rows:
                 for place in places.values():
                     if len(cells[place]) > MAX_CELL_CHARACTERS:
@@ -179,6 +188,9 @@ def read_rows(
                             f'"{sheet.header[place]}", the limit. Check its quotation marks.'
                         )
                 text = {name: _tidy(cells[place]) for name, place in places.items()}
+                if layout.is_spoken:
+                    text |= {n: "" for n in (*files, "speaker") if _is_blank(text.get(n, ""))}
+                    text["recording"] = next(filter(None, map(text.get, files)), "")
                 if any(text.values()) or not (places and layout.columns):
                     rows.append(Row(number, text))
                 if len(rows) > MAX_ROWS:
@@ -201,6 +213,10 @@ def _check_thousands(rows: Sequence[Row], marks: str, findings: Findings) -> Non
                     f'the mark in {column}, "{row[column]}", may be for thousands or decimals. '
                     "Use no thousands mark, and not exactly three decimals.",
                 )
+
+
+def _is_blank(cell: str) -> bool:
+    return folded(cell) in NO_VALUE
 
 
 def _tidy(cell: str) -> str:

@@ -10,6 +10,7 @@ from dementia_lightning.cohort.covariates import category_key
 from dementia_lightning.features.preparation import Prepared
 from dementia_lightning.features.tables import (
     COVARIATE,
+    DECIBELS,
     covariate_columns,
     covariates_table,
     recordings_table,
@@ -19,12 +20,14 @@ from dementia_lightning.views import View
 
 Categories = Mapping[str, Sequence[str]]
 """What a cohort fixes of these views: its `sex`es, `site`s and `codec`s, each `quality` of picture
-in which it varies, and each covariate's categories, of which a number has none."""
+or sound in which it varies, and each covariate's categories, of which a number has none."""
 
 _QUALITY_UNITS = {
     "bit_rate": "log(bits/pixel)",
     "sharpness": "log(grey levels)",
     "brightness": "log(grey levels)",
+    "sample_rate": "log(Hz)",
+    **dict.fromkeys(DECIBELS, "dB"),
 }
 
 
@@ -88,9 +91,10 @@ def context_array(view: str, prepared: Prepared, categories: Categories) -> NDAr
         # Rounded, so that the last digits of a measured rate or length are not a difference.
         sizes = table[["width", "height", "fps", "seconds"]].astype(float).round(1)
         count = table.groupby("participant")["recording"].transform("size")
-        quality = table[list(categories.get("quality", ()))].astype(float).clip(lower=1e-3)
+        quality = table[list(categories.get("quality", ()))].astype(float)
+        quality = [q if n in DECIBELS else np.log(q.clip(lower=1e-3)) for n, q in quality.items()]
         parts = [np.log1p(sizes), np.log(count), 1 - table["usable"], *one_hot("site")]
-        parts += [*one_hot("codec"), np.log(quality)]
+        parts += [*one_hot("codec"), *quality]
     else:
         names = covariate_columns(categories)
         parts = [part for name in names for part in one_hot(name) or [table[name].astype(float)]]

@@ -84,4 +84,5 @@ _OF_RECORDINGS = {
 _COLUMNS = [
     *("participant", "recording", "label", "age", "sex", "site", "format", "codec", "width"),
     *("height", "fps", "seconds", "usable", "bit_rate", "sharpness", "brightness"),
+    *("sample_rate", "loudness", "noise_floor"),
 ]

@@ -43,7 +43,7 @@ def export(
         _refuse_private(each, model := load_model(each.checkpoints()[0]))
         reads[each.name] = model.reads
         tags |= {stream.tag for stream in model.all_streams()}
-        files += extractor_of(each.info.preprocessing).model_files()
+        files += extractor_of(each.info.preprocessing).model_files_for(model.reads)
     verdict = verdict_of(run, target)
     remarks = [verdict.text, *dict.fromkeys(changed)]
     card = model_card(run, remarks)
@@ -95,7 +95,7 @@ def _write(run: Run, verdict: Verdict, reads: Collection[str], folder: Path) -> 
         preprocessing["categories"] = categories | {name: [] for name in unread}
     bundle.write_metrics(run.metrics, public=True)
     write_json(folder / FILE, {"verdict": asdict(verdict), **provenance}, public=True)
-    more = [folder / FILE, *(folder / "models").glob("[!.]*")]
+    more = [folder / FILE, *filter(Path.is_file, (folder / "models").rglob("[!.]*"))]
     files = bundle.checksums() | {f.relative_to(folder).as_posix(): checksum(f) for f in more}
     # These hashes are of ids and paths, and ids such as P01 to P20 can be guessed from a hash.
     info = replace(run.info, data_hash="", comparable="", source="", covariates="")
@@ -103,6 +103,12 @@ def _write(run: Run, verdict: Verdict, reads: Collection[str], folder: Path) -> 
 
 
 def _refuse_private(run: Run, model: Classifier) -> None:
+    if model.stores_faces() and not any(model.declared_views[v].is_image for v in model.reads):
+        raise UserError(
+            f"{run.path} keeps what it was trained on, from which voices or words can be "
+            "recognised, so it cannot be exported. Train model=linear, or predict from its run "
+            "folder."
+        )
     if model.stores_faces():
         raise UserError(
             f"{run.path} keeps the pixels of its training images, from which faces can be "
@@ -128,7 +134,8 @@ def copy_models(tags: Iterable[str], files: Iterable[Path], folder: Path) -> Non
     for tag in tags:
         _copy(weights_file(tag), folder / f"{tag}.safetensors")
     for file in files:
-        _copy(file, folder / file.name)
+        for member in sorted(file.glob("*")) if file.is_dir() else [file]:
+            _copy(member, folder / member.relative_to(file.parent))
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -57,8 +57,8 @@ def predict(
         cache: The user's cache by default.
         device: `auto`, `cpu`, `cuda` or `cuda:N`.
         allow_changed_code: Whether to go on if the run's code has been edited since training.
-        **options: `subject`, `mirrored`, `start`, `end`, `fps` and `picture_size`, as in a
-            manifest.
+        **options: `subject`, `mirrored`, `start`, `end`, `fps`, `picture_size`, `speaker` and
+            `transcript`, as in a manifest.
     """
     found, cache, source = find_run(run), cache or Cache(), Path(input).expanduser()
     folder = None if output is None else Path(output).expanduser()

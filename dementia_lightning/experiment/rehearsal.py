@@ -35,7 +35,7 @@ def build_on_whole_cohort(jobs: Sequence[Job]) -> None:
     """Refuse the runs that read a view which not every recording has."""
     for job in jobs:
         data = job.spec.study.data
-        if len({frozenset(samples.arrays) for samples in data.prepared.samples}) > 1:
+        if len({frozenset(samples.views) for samples in data.prepared.samples}) > 1:
             _build(job, data.views, here=False)
 
 

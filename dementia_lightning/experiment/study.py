@@ -91,7 +91,9 @@ class Study:
 
     @cached_property
     def is_of_videos(self) -> bool:
-        return all(is_video(recording.source.path) for recording in self.data.recordings)
+        """Whether its models see pictures, and so could learn the room."""
+        files = (recording.source.path for recording in self.data.recordings)
+        return not self.data.extractor.layout.is_spoken and all(map(is_video, files))
 
     @cached_property
     def covariates(self) -> pd.DataFrame:

@@ -14,6 +14,9 @@ from dementia_lightning.features.pictures import Legend
 from dementia_lightning.features.signing import SigningClips
 from dementia_lightning.features.signing import glossary as signing
 from dementia_lightning.features.signing.measures import UNITS as SIGNING_UNITS
+from dementia_lightning.features.speech import AMOUNTS, SpeechFeatures
+from dementia_lightning.features.speech import glossary as speech
+from dementia_lightning.features.speech.timing import UNITS as TIMING_UNITS
 from dementia_lightning.naming import name_of
 
 _ROOT = "cube root of "
@@ -50,7 +53,7 @@ class Glossary:
         measures: Each one's words, by its column.
         units: Likewise its unit.
         units_explained: Sentences on the units that are not standard.
-        pictures: The key to each image view.
+        pictures: The key to each image view, and the name of each embedding.
         stills: The key to the other pictures that `check` shows.
     """
 
@@ -65,7 +68,7 @@ class Glossary:
         signal, is_of_signal, statistic = column.rpartition(": ")
         if view == "dynamics" and is_of_signal:
             return self._of_signal(signal, statistic, unit)
-        if view in ("measures", "dynamics"):
+        if view in ("measures", "dynamics") or (view == "timing" and self.measures):
             return Measure(self.measures.get(column, column), self.units.get(column, unit))
         return Measure(column, unit)
 
@@ -95,6 +98,9 @@ _GLOSSARIES = {
         signing.UNITS_EXPLAINED,
         signing.PICTURES,
         signing.STILLS,
+    ),
+    name_of(SpeechFeatures): Glossary(
+        speech.MEASURES, TIMING_UNITS | AMOUNTS, speech.UNITS_EXPLAINED, speech.VIEWS, speech.STILLS
     ),
 }
 

@@ -1,10 +1,9 @@
 """A recording's samples, and `Extractor`, the base class that makes them."""
 
-import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -13,17 +12,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from dementia_lightning.cache import Cache, EntryWriter
-from dementia_lightning.code import code_named_in, code_of
+from dementia_lightning.code import PARSING, code_named_in, code_of
 from dementia_lightning.cohort.records import Layout, Recording, Source
 from dementia_lightning.features.declarations import checked_views
 from dementia_lightning.features.likeness import Likeness
 from dementia_lightning.features.pictures import as_rgb
+from dementia_lightning.features.quality import picture_quality
+from dementia_lightning.files import checksum
 from dementia_lightning.naming import name_of
-from dementia_lightning.video.quality import Quality, is_video
 from dementia_lightning.views import View, ViewError
-
-_PARSING = threading.Lock()
-"""Recordings are prepared on threads, and Python 3.11's `ast.parse` is not safe on two at once."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +36,9 @@ class Footage:
         bit_rate: Of a video, as in `Quality`. An extractor need not give this or the next two.
         sharpness: Likewise.
         brightness: Likewise.
+        sample_rate: Of the sound in hertz, if the sound is what is used.
+        loudness: Of the participant's speech, in decibels from full scale.
+        noise_floor: Likewise, of the silences.
     """
 
     format: str
@@ -49,6 +49,9 @@ class Footage:
     bit_rate: float | None = None
     sharpness: float | None = None
     brightness: float | None = None
+    sample_rate: int | None = None
+    loudness: float | None = None
+    noise_floor: float | None = None
 
 
 @dataclass(frozen=True)
@@ -103,7 +106,9 @@ class Samples:
     @property
     def declared(self) -> dict[str, View]:
         """The views that the extractor declared, not checked against the arrays."""
-        is_named = "measures" in self.arrays and self.summary.measures
+        is_named = (
+            "measures" in {*self.arrays} - {*self.summary.not_views} and self.summary.measures
+        )
         named = {"measures": View.vector(self.summary.measures)} if is_named else {}
         return named | dict(self.summary.views)
 
@@ -130,6 +135,7 @@ class Preview:
         joints: The share of the frames in which each of a body's joints was seen.
         clip: Draws a short clip's evenly spaced frames, by their second, if the page shows it.
         likeness: Of the part that was looked at.
+        shows: What its pictures show of a person, for a sentence.
     """
 
     footage: Footage
@@ -142,6 +148,7 @@ class Preview:
     joints: Mapping[str, float] = field(default_factory=dict)
     clip: Callable[[], Mapping[float, NDArray[np.uint8]]] | None = None
     likeness: Likeness = field(default_factory=Likeness)
+    shows: str = "pictures of people"
 
     @classmethod
     def of(cls, samples: Samples) -> Self:
@@ -156,23 +163,14 @@ class Preview:
 
 def reading(source: Source) -> dict[str, Any]:
     """The way a source is read, as part of a cache key. Its path is not."""
-    return {name: value for name, value in vars(source).items() if name not in ("path", "row")}
+    unread = ("path", "row", "transcript", *["speaker"] * (not source.speaker))
+    way = {name: value for name, value in vars(source).items() if name not in unread}
+    return way | ({"transcript": checksum(source.transcript)} if source.transcript else {})
 
 
 def digest_of(source: Source, cache: Cache) -> str:
     """A hash of its content."""
     return source.row.digest if source.row else cache.digest(source.path)
-
-
-def _quality(source: Source, cache: Cache, threads: int) -> Mapping[str, Any]:
-    """The fields of `Quality`, if the source is a video."""
-    if not is_video(source.path):
-        return {}
-    with _PARSING:
-        settings = [code_of(Quality), source.start, source.end]
-    digest = cache.digest(source.path)
-    measure = partial(Quality.of, source, threads)
-    return cache.entry(digest, "quality", settings, lambda _: asdict(measure())).facts
 
 
 @dataclass(frozen=True)
@@ -213,7 +211,7 @@ class Extractor(ABC):
 
         def fill(writer: EntryWriter) -> dict[str, Any]:
             summary = self.extract(source, writer, cache, threads)
-            quality = _quality(source, cache, threads)
+            quality = {} if summary.footage.sample_rate else picture_quality(source, cache, threads)
             return asdict(replace(summary, footage=replace(summary.footage, **quality)))
 
         settings = [self.code_key(), asdict(self), reading(source)]
@@ -243,7 +241,7 @@ class Extractor(ABC):
 
     def code_key(self) -> list[Any]:
         """Its import path, version and source code, for the key of anything that it caches."""
-        with _PARSING:
+        with PARSING:
             return [
                 name_of(type(self)),
                 self.version,
@@ -286,6 +284,10 @@ class Extractor(ABC):
     def model_files(self) -> list[Path]:
         """The pretrained files that it needs, from `pretrained.model_folder()`, for a bundle."""
         return []
+
+    def model_files_for(self, views: Collection[str]) -> list[Path]:
+        """The files and folders for a model that reads only these views."""
+        return self.model_files()
 
     def preview(self, source: Source, cache: Cache) -> Preview:
         """What `check` shows. Override it to look at only a part of a slow recording."""

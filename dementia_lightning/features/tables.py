@@ -10,13 +10,16 @@ import pandas as pd
 from dementia_lightning.cohort.records import Recording
 from dementia_lightning.features.preparation import Prepared
 from dementia_lightning.features.samples import Footage, Samples
+from dementia_lightning.video.container import VIDEO_CONTAINERS
 
 SAMPLE_KEYS = ["participant", "recording", "sample", "label"]
 COVARIATE = "covariate:"
 """What the name of a covariate's column starts with."""
-_LEAST_SPREAD = {"bit_rate": 1.5, "sharpness": 1.1, "brightness": 1.02}
+_LEAST_SPREAD = {"bit_rate": 1.5, "sharpness": 1.1, "brightness": 1.02, "sample_rate": 1}
 """How many times as high a quality must be in some recordings as in others, to count as varied.
 Under one encoder's settings the first two still follow a little how much a person moves."""
+DECIBELS = ("loudness", "noise_floor")
+_LEAST_DECIBELS = 3
 _IN_EVERY_RUN = {"elbows": ["participant", "label", "arm", "offset", "share"]}
 """The tables that a run folder has whatever its modality, with no rows if they do not apply."""
 
@@ -48,10 +51,18 @@ def recordings_table(prepared: Prepared) -> pd.DataFrame:
 
 
 def varied_qualities(recordings: pd.DataFrame) -> list[str]:
-    """The columns of picture quality in which a table's recordings really differ."""
-    table = recordings.reindex(columns=[*_LEAST_SPREAD]).astype(float)
+    """The columns of picture or sound quality in which a table's recordings really differ."""
+    table = recordings.reindex(columns=[*_LEAST_SPREAD, *DECIBELS]).astype(float)
     low, high = table.quantile(0.05), table.quantile(0.95)
-    return [name for name, least in _LEAST_SPREAD.items() if high[name] > least * low[name]]
+    varied = [name for name, least in _LEAST_SPREAD.items() if high[name] > least * low[name]]
+    return varied + [name for name in DECIBELS if high[name] > low[name] + _LEAST_DECIBELS]
+
+
+def has_pictures(recordings: pd.DataFrame) -> bool:
+    """Whether the pictures of a video were read for any row of a `recordings_table`."""
+    table = recordings.reindex(columns=["format", "sample_rate"])
+    is_video = table["format"].str.partition("/")[0].isin(["mp4", *VIDEO_CONTAINERS.split(",")])
+    return bool((is_video & table["sample_rate"].isna()).any())
 
 
 def covariates_table(recordings: Sequence[Recording]) -> pd.DataFrame:

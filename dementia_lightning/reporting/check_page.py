@@ -60,7 +60,19 @@ def check_page(
         *([_key(ranked), *pictured] if pictured else []),
     ]
     marks = [NOT_A_DEVICE, *["synthetic"] * cohort.synthetic]
-    return sheets_page(TITLE, [*problems, *concerns(checked)], sheets, marks, figures=False)
+    return sheets_page(
+        TITLE,
+        [*problems, *concerns(checked)],
+        sheets,
+        marks,
+        figures=False,
+        shows=shown_of(checked),
+    )
+
+
+def shown_of(checked: Sequence[Checked]) -> str:
+    """What the page gives away of people, such as `faces and ids`."""
+    return listed([*sorted({each.shows for each in checked} - {""}), "ids"])
 
 
 def concerns(checked: Sequence[Checked]) -> list[str]:
@@ -199,7 +211,9 @@ def _key(ranked: Sequence[Checked]) -> Sheet:
         for view, legend in glossary.pictures.items()
         if view in shown
     ]
-    text = "Everyone is below, worst first. See that the pictures show the participant."
+    text = (
+        "Everyone is below, worst first. See that the right person was taken for the participant."
+    )
     if len(ranked) > MOST_IN_FULL:
         text += (
             f" To keep the page small, {MOST_IN_FULL} recordings have all their pictures, starting "

@@ -14,6 +14,7 @@ from dementia_lightning.features.samples import Extractor, Footage, Preview
 from dementia_lightning.features.tables import recording_row
 from dementia_lightning.landmarks.question import Option, UnclearError
 from dementia_lightning.reporting.pictures import Gallery, Picture, view_picture
+from dementia_lightning.video.quality import is_video
 
 _MEDIUM, _SMALL = 144, 88
 _MARGIN = 1.5
@@ -36,6 +37,15 @@ class Checked:
     @property
     def preview(self) -> Preview | None:
         return self.found if isinstance(self.found, Preview) else None
+
+    @property
+    def shows(self) -> str:
+        """What its gallery shows of a person, if anything."""
+        if seen := self.preview:
+            return seen.shows if seen.pictures else ""
+        if is_video(self.recording.source.path):
+            return "faces"
+        return "movements" if glimpses(self.extractor, self.recording.source) else ""
 
     @property
     def options(self) -> Sequence[Option]:

@@ -3,9 +3,10 @@
 Each sentence is said only of this package's own classes. A user's own is named and no more.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from dementia_lightning.features.tables import has_pictures
 from dementia_lightning.reporting.wording import counted, listed
 from dementia_lightning.runs.folder import Run
 
@@ -27,6 +28,9 @@ _VIEWS = {
     "expression": "the plot of facial movement",
     "measures": "the summary measures",
     "dynamics": "statistics of how far and how fast each signal moved",
+    "timing": "the timing of speech",
+    "voice": "the voice",
+    "words": "the words",
     **BASELINES,
 }
 _NAMES = {"adam": "Adam", "sgd": "SGD", "ranger": "Ranger", "relu": "ReLU", "vgg16": "VGG16"}
@@ -54,9 +58,9 @@ def preparation(run: Run) -> str:
     if extractor == "FaceSegments":
         return _faces(arguments)
     if extractor == "SigningClips":
-        return _signing(
-            arguments, has_video=run.table("recordings")["format"].str.contains("/").any()
-        )
+        return _signing(arguments, has_video=has_pictures(run.table("recordings")))
+    if extractor == "SpeechFeatures":
+        return _speech(arguments, run.info.reads)
     if extractor == "TableFeatures":
         return f"The input was {counted(len(arguments['names']), 'feature')} for each recording."
     return ""
@@ -84,6 +88,20 @@ def _signing(arguments: Settings, *, has_video: bool) -> str:
         f"up to {seconds:g} s, from which the wrists' paths, in {unit}, the elbows' distances from "
         "the neck, and summary measures of movement were taken."
     )
+
+
+def _speech(arguments: Settings, reads: Sequence[str]) -> str:
+    whisper = f"{arguments['voice_backbone']} (Radford et al., 2023)"
+    sentences = [
+        "Only the participant's speech was used.",
+        "Speech was found with Silero VAD." * bool(arguments["sample_rate"]),
+        f"At equal loudness, it went through the frozen encoder of {whisper}, and each layer's "
+        "mean and standard deviation over time were taken." * ("voice" in reads),
+        f"It was transcribed with {whisper}." * (arguments["transcribe"] and "words" in reads),
+        f"Their words were embedded with {arguments['words_backbone']} (Reimers and Gurevych, "
+        "2019)." * ("words" in reads),
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def model(run: Run) -> str:
@@ -117,7 +135,7 @@ def _architecture(settings: Settings, reads: list[str]) -> str:
             "their joined features"
         )
     if kind in ("Linear", "Background"):
-        vectors = {"measures", "dynamics", "demographics", "covariates", "metadata"}
+        vectors = {"measures", "dynamics", "timing", "voice", "words", *BASELINES} - {"background"}
         images = f", with images embedded by a frozen {backbone}" * (not vectors >= set(reads))
         return (
             f"ridge regression with a penalty of {settings.get('model.penalty', 1):g} on each "

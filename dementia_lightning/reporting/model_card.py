@@ -49,8 +49,8 @@ def model_card(run: Run, remarks: Sequence[str]) -> str:
             "## Settings and protocol",
             _table(["key", "value"], [*settings, *map(list, info.versions.items())]),
             "## Pretrained parts",
-            "`models/` holds ImageNet or other weights from timm, and Google's MediaPipe models "
-            "(Apache-2.0), under their own licences.\n",
+            "`models/` holds ImageNet or other weights from timm, Google's MediaPipe models "
+            "(Apache-2.0) and any speech backbones, under their own licences.\n",
         ]
     )
 

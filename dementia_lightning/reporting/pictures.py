@@ -14,9 +14,7 @@ from PIL import Image
 from dementia_lightning.features.pictures import Legend
 from dementia_lightning.reporting.page import Section, Table, data_url, render
 
-SHOWS_PEOPLE = (
-    "This page shows participants' faces, movements and ids. Keep it as you keep the recordings."
-)
+SHOWS_PEOPLE = "This page shows participants' {}. Keep it as you keep the recordings."
 NOT_A_DEVICE = "not a medical device"
 SIDE = 224
 RAISES, LOWERS = (235, 110, 0), (0, 110, 220)
@@ -141,7 +139,12 @@ def sheets_page(
     marks: Sequence[str],
     *,
     figures: bool = True,
+    shows: str = "faces, movements and ids",
 ) -> str:
     """A page of sheets, under its warnings. Every download keeps the `marks`."""
-    context = {"warnings": [SHOWS_PEOPLE, *warnings], "marks": marks, "figures": figures}
+    context = {
+        "warnings": [SHOWS_PEOPLE.format(shows), *warnings],
+        "marks": marks,
+        "figures": figures,
+    }
     return render("sheets.html", title, sheets=sheets, **context)

@@ -19,6 +19,7 @@ from dementia_lightning.evaluation.thresholds import (
     operating_point,
     over_seeds,
 )
+from dementia_lightning.features.tables import has_pictures
 from dementia_lightning.files import fingerprint
 from dementia_lightning.reporting.configuration import Configuration
 from dementia_lightning.reporting.exclusions import Exclusions
@@ -246,7 +247,7 @@ class Group(Listing):
     def lacks_quality(self) -> bool:
         """Whether any model read videos before their picture quality was measured."""
         tables = (part.first.table("recordings") for part in self.inputs.values())
-        return any("bit_rate" not in t and t["format"].str.contains("/").any() for t in tables)
+        return any("bit_rate" not in t and has_pictures(t) for t in tables)
 
     @cached_property
     def exclusions(self) -> Exclusions | None:

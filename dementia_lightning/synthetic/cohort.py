@@ -10,12 +10,16 @@ from dementia_lightning.errors import UserError, require_choice, require_number
 from dementia_lightning.files import read_csv, write_csv
 from dementia_lightning.parallel import cores, thread_map
 from dementia_lightning.progress import progress
-from dementia_lightning.synthetic.faces import write_face_video
+from dementia_lightning.synthetic.faces import write_face_video, write_interview
 from dementia_lightning.synthetic.scene import Scene
 from dementia_lightning.synthetic.signers import write_signer_csv
 
 POSITIVE, NEGATIVE = "MCI", "normal"
-_KINDS = {"mmse": (write_face_video, "mp4", 10), "bsl": (write_signer_csv, "csv", 25)}
+_KINDS = {
+    "mmse": (write_face_video, "mp4", 10),
+    "bsl": (write_signer_csv, "csv", 25),
+    "speech": (write_interview, "mp4", 15),
+}
 """Each kind's writer, file suffix and usual frame rate."""
 _OUR_RECORDING = r"recordings/synthetic-\d+\.(?:mp4|csv)"
 
@@ -39,11 +43,12 @@ def write_cohort(
     """Write a synthetic cohort, replacing an earlier one in the same folder.
 
     Args:
-        kind: `mmse` for face videos, or `bsl` for signers' keypoints.
+        kind: `mmse` for face videos, `speech` for those with sound and a transcript, or `bsl` for
+            signers' keypoints.
         output: The folder.
         participants: How many people, each with one recording.
         seconds: The length of a recording.
-        effect: How much less the positive class moves. At 0 the label changes no motion.
+        effect: How much less the positive class moves and says. At 0 the label changes nothing.
         tremor: How far the positive class's head or wrists shake, in percent of a face's or
             the shoulders' width.
         seed: Decides everything that is random.
@@ -51,7 +56,7 @@ def write_cohort(
         confound: `age` or `resolution`, to make that tell the labels apart.
         width: Of the picture, in pixels.
         height: Likewise.
-        fps: Frames a second; by default 10 for `mmse` and 25 for `bsl`.
+        fps: Frames a second; by default 10 for `mmse`, 15 for `speech` and 25 for `bsl`.
         prefix: What ids start with. A cohort for external validation needs its own.
 
     Returns:
@@ -63,7 +68,7 @@ def write_cohort(
     positives = participants // 2 if positives is None else positives
     fps = usual_fps if fps is None else fps
     require_number("positives", positives, 1, participants - 1, whole=True)
-    require_number("seconds", seconds, 1, 7200)
+    require_number("seconds", seconds, 6 if kind == "speech" else 1, 7200)
     require_number("effect", effect, 0, 10)
     require_number("tremor", tremor, 0, 20)
     require_number("seed", seed, 0, whole=True)
@@ -73,6 +78,8 @@ def write_cohort(
     rng = np.random.default_rng(seed)
     is_positive = rng.permutation(participants) < positives
     table = _people(rng, is_positive, prefix, suffix, confound)
+    if kind == "speech":
+        table.insert(3, "transcript", table["recording"].str.replace(".mp4", ".vtt"))
     scenes = []
     for positive, person in zip(is_positive, rng.integers(2**63, size=participants), strict=True):
         scale = 1.5 if positive and confound == "resolution" else 1
@@ -87,7 +94,7 @@ def write_cohort(
     paths = [manifest.parent / name for name in table["recording"]]
     try:
         # In this order an interrupted run leaves files missing, never under the wrong label.
-        _clear(manifest, paths)
+        _clear(manifest, _files(manifest, table))
         write_csv(manifest, table)
         jobs = thread_map(lambda n: write(paths[n], scenes[n]), range(participants), cores())
         list(progress(jobs, "Making recordings", total=participants, unit="recording"))
@@ -139,10 +146,10 @@ def _people(
     )
 
 
-def _clear(manifest: Path, wanted: list[Path]) -> None:
+def _clear(manifest: Path, wanted: set[Path]) -> None:
     """Remove an earlier synthetic cohort's recordings, unless anything else is in the way."""
     ours = _made_here(manifest) if manifest.exists() else set()
-    for path in wanted:
+    for path in sorted(wanted):
         if path.exists() and path not in ours:
             raise _in_the_way(path)
     for path in ours:
@@ -158,7 +165,14 @@ def _made_here(manifest: Path) -> set[Path]:
         raise _in_the_way(manifest) from None
     if not ours.all():
         raise _in_the_way(manifest)
-    return {manifest.parent / name for name in rows["recording"]}
+    return _files(manifest, rows)
+
+
+def _files(manifest: Path, rows: pd.DataFrame) -> set[Path]:
+    """Each recording, and the transcript beside it if the row names that."""
+    beside = rows["recording"].str.replace(".mp4", ".vtt")
+    names = [*rows["recording"], *beside[beside == rows.get("transcript", "")]]
+    return {manifest.parent / name for name in names}
 
 
 def _in_the_way(path: Path) -> UserError:

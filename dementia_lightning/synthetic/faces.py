@@ -7,10 +7,12 @@ import av
 import cv2
 import numpy as np
 
-from dementia_lightning.files import replacing
+from dementia_lightning.files import replacing, write_text
+from dementia_lightning.sound.reader import RATE
 from dementia_lightning.synthetic.motion import above, tremor, wander
 from dementia_lightning.synthetic.portrait import Picture, Portrait, mottle
 from dementia_lightning.synthetic.scene import Scene
+from dementia_lightning.synthetic.voices import Interview
 
 KEPT = 0.35
 """The share of their motion that a person keeps at an effect of 1."""
@@ -18,7 +20,13 @@ KEPT = 0.35
 _ENCODER = {"preset": "ultrafast", "crf": "20", "threads": "1"}
 
 
-def write_face_video(path: Path, scene: Scene) -> None:
+def write_interview(path: Path, scene: Scene) -> None:
+    """Write an MP4 in which the person answers an unseen examiner, and its transcript beside it."""
+    write_face_video(path, scene, interview := Interview.of(scene))
+    write_text(path.with_suffix(".vtt"), interview.webvtt())
+
+
+def write_face_video(path: Path, scene: Scene, interview: Interview | None = None) -> None:
     """Write an MP4 with a keyframe each second."""
     with (
         replacing(path) as temporary,
@@ -28,13 +36,18 @@ def write_face_video(path: Path, scene: Scene) -> None:
         stream = mp4.add_stream("h264", scene.fps, {**_ENCODER, "g": str(scene.fps)})
         codec = stream.codec_context
         codec.width, codec.height, codec.pix_fmt = scene.width, scene.height, "yuv420p"
-        for picture in face_frames(scene):
+        if interview:
+            track = mp4.add_stream("aac", RATE, layout="mono")
+            sound = av.AudioFrame.from_ndarray(interview.sound[None], "fltp", "mono")
+            sound.sample_rate, sound.pts = RATE, 0
+            mp4.mux([*track.encode(sound), *track.encode(None)])
+        for picture in face_frames(scene, interview):
             planes: Picture = cv2.cvtColor(picture, cv2.COLOR_RGBA2YUV_I420)
             mp4.mux(stream.encode(av.VideoFrame.from_ndarray(planes, format="yuv420p")))
         mp4.mux(stream.encode(None))
 
 
-def face_frames(scene: Scene) -> Iterator[Picture]:
+def face_frames(scene: Scene, interview: Interview | None = None) -> Iterator[Picture]:
     """Each `(height, width, 4)` frame: RGB, and a fourth channel that means nothing."""
     looks, moves = np.random.default_rng(scene.seed).spawn(2)
     unit = min(scene.width, scene.height) * looks.uniform(0.16, 0.2)
@@ -42,7 +55,10 @@ def face_frames(scene: Scene) -> Iterator[Picture]:
     portrait = Portrait(looks, unit)
     room = _room(looks, scene, home, unit)
     middle = (portrait.side / 2, portrait.side / 2)
-    for right, down, degrees, *expression in _poses(moves, scene):
+    poses = _poses(moves, scene)
+    if interview:
+        poses[:, 3] = interview.opening[(scene.times * RATE).astype(int)]
+    for right, down, degrees, *expression in poses:
         placing = cv2.getRotationMatrix2D(middle, degrees, 1)
         placing[:, 2] += home + unit * np.array([right, down]) - middle
         head = cv2.warpAffine(portrait.draw(*expression), placing, (scene.width, scene.height))

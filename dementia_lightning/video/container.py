@@ -15,20 +15,19 @@ from dementia_lightning.errors import UserError
 MAX_SIDE = 8192
 MAX_HOURS = 6
 
-# FFmpeg would otherwise follow a playlist, whatever its name, to other files and to the network.
-_ONLY_MEDIA = {
-    "protocol_whitelist": "file",
-    "format_whitelist": "mov,matroska,avi,mpegts,mpeg,asf,dv,flv,ogg,mxf",
-}
+VIDEO_CONTAINERS = "mov,matroska,avi,mpegts,mpeg,asf,dv,flv,ogg,mxf"
+SOUND_CONTAINERS = "wav,w64,mp3,flac,aac,aiff,caf,amr,ac3,au"
 # Cameras write tags in any encoding. PyAV 18 must be told to allow that, and 19 always does.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 _FORMATS = (
     "MP4, MOV, MKV, WebM, AVI, MTS, MPG, WMV, DV, FLV, OGV and MXF files are read, "
     "but not playlists."
 )
-_NO_PICTURE = "the file has no picture, only sound or data. Give the video itself."
+_NO_PICTURE = (
+    "the file has no picture, only sound or data. Give the video itself, or use data=speech."
+)
 _NOT_READ = {
-    "wav,w64,mp3,flac,aac,aiff,caf,amr,ac3,au": _NO_PICTURE,
+    SOUND_CONTAINERS: _NO_PICTURE,
     "h264,hevc,vvc,m4v,mpegvideo,mjpeg,obu": (
         "it is a raw video stream, which has no container and so no times for its frames. Put it "
         "in one at the camera's frame rate: ffmpeg -r RATE -i FILE -c copy FILE.mp4"
@@ -52,26 +51,36 @@ def opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         raise UserError("it is a folder, not a video. For a folder of keypoints, use data=bsl.")
     if not path.is_file():
         raise UserError("there is no such video file. Give the path of a file on this machine.")
-    if not path.stat().st_size:
-        raise UserError("the file is empty. Copy it again from where it was recorded.")
     try:
-        container = av.open(f"file:{path.absolute()}", container_options=_ONLY_MEDIA, **_ANY_TAGS)
-    except OSError as error:
-        raise UserError(f"the file cannot be read: {error.strerror}.") from error
+        container = open_media(path, VIDEO_CONTAINERS)
     except av.FFmpegError as error:
         raise UserError(_why_unread(path)) from error
     with container:
-        moving = (
-            s for s in container.streams.video if Disposition.attached_pic not in s.disposition
-        )
-        stream = min(moving, key=lambda s: Disposition.default not in s.disposition, default=None)
-        if stream is None:
+        if (stream := shown_stream(container)) is None:
             raise UserError(_NO_PICTURE)
         if not stream.codec_context:
             raise UserError("the video's codec is not one that FFmpeg reads. Save it as H.264.")
         require_size(stream.codec_context.width, stream.codec_context.height)
         stream.codec_context.options = dict(_DECODER)
         yield container, stream
+
+
+def open_media(path: Path, containers: str) -> InputContainer:
+    """A local file in one of these containers. Any other raises FFmpeg's own error."""
+    if not path.stat().st_size:
+        raise UserError("the file is empty. Copy it again from where it was recorded.")
+    # FFmpeg would otherwise follow a playlist, whatever its name, to other files and the network.
+    only = {"protocol_whitelist": "file", "format_whitelist": containers}
+    try:
+        return av.open(f"file:{path.absolute()}", container_options=only, **_ANY_TAGS)
+    except OSError as error:
+        raise UserError(f"the file cannot be read: {error.strerror}.") from error
+
+
+def shown_stream(container: InputContainer) -> av.VideoStream | None:
+    """The picture that a player shows, if there is one. An album's cover is none."""
+    moving = (s for s in container.streams.video if Disposition.attached_pic not in s.disposition)
+    return min(moving, key=lambda s: Disposition.default not in s.disposition, default=None)
 
 
 def _why_unread(path: Path) -> str:
@@ -109,13 +118,13 @@ def require_length(seconds: float) -> None:
     """Refuse a recording past the limit."""
     if seconds > MAX_HOURS * 3600:
         raise UserError(
-            f"the video is longer than the limit of {MAX_HOURS} hours. "
+            f"the recording is longer than the limit of {MAX_HOURS} hours. "
             "Set `end` to use its first part, or cut it into shorter files."
         )
 
 
 def damaged(sound: float, whole: float) -> UserError:
-    """The error for a video of `whole` seconds that decodes up to the second `sound`."""
+    """The error for a file of `whole` seconds that decodes up to the second `sound`."""
     end = int(sound * 10) / 10
     remedy = f", or set `end` to {end:g} in the manifest to use that part" if end else ""
     return UserError(

@@ -12,7 +12,7 @@ from dementia_lightning.features.repeats import refuse_repeats
 from dementia_lightning.files import write_text
 from dementia_lightning.parallel import cores
 from dementia_lightning.progress import duration, say, size
-from dementia_lightning.reporting.check_page import TITLE, check_page, concerns
+from dementia_lightning.reporting.check_page import TITLE, check_page, concerns, shown_of
 from dementia_lightning.reporting.checked import Checked
 from dementia_lightning.reporting.page import is_our_page
 from dementia_lightning.reporting.wording import counted
@@ -61,7 +61,7 @@ def sweep(sweeper: GridSweeper) -> None:
     )
     checked = [Checked(recording, found, extractor) for recording, found in pairs]
     write_text(page, check_page(cohort, checked, problems, cost))
-    say("\n".join([*concerns(checked), cost, f"The page shows faces and ids: {page}"]))
+    say("\n".join([*concerns(checked), cost, f"The page shows {shown_of(checked)}: {page}"]))
     if excludes(config):
         for line in unusable:
             say(f"To be left out: {line}")

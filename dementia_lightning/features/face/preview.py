@@ -40,4 +40,6 @@ def face_preview(extractor: "FaceSegments", source: Source, cache: Cache) -> Pre
     share = (len(samples) + samples.summary.left_out) / wanted
     estimated = round(len(samples) / share)
     found = replace(found, likeness=extractor.likeness(source, samples, cache, 1))
-    return replace(found, samples=estimated, pictures=pictures, share=share, note=_NOTE)
+    return replace(
+        found, samples=estimated, pictures=pictures, share=share, note=_NOTE, shows="faces"
+    )

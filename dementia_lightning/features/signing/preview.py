@@ -33,6 +33,7 @@ def signer_preview(extractor: "SigningClips", source: Source, cache: Cache) -> P
         pictures=skeletons.stills() | found.pictures,
         joints=shares_seen(tracked),
         clip=skeletons.liveliest().clip,
+        shows="faces" if video else "movements",
     )
     if not video:
         return found
