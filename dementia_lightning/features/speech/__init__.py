@@ -20,8 +20,8 @@ from dementia_lightning.features.speech.hearing import Heard, Who, from_turns, h
 from dementia_lightning.features.speech.model_files import VOICE, WORDS, speech_model
 from dementia_lightning.features.speech.preview import speech_preview
 from dementia_lightning.features.speech.speaker import Speaker
-from dementia_lightning.features.speech.timing import UNITS, timing
-from dementia_lightning.features.speech.voice import spoken, transcribed, voice, voice_width
+from dementia_lightning.features.speech.timing import UNITS, timing_of
+from dementia_lightning.features.speech.voice import spoken, transcribed, voice_of, voice_width
 from dementia_lightning.features.speech.words import embedded, words_width
 from dementia_lightning.landmarks.model_files import FACE_DETECTOR, FACE_MESH, model_file
 from dementia_lightning.sound.reader import RATE, STEP, Sound
@@ -103,7 +103,7 @@ class SpeechFeatures(Extractor):
             footage = Footage(kind, round(len(heard) * STEP, 3))
         row, seconds = np.full(len(UNITS), np.nan), np.nan
         if heard is not None:
-            row, seconds = timing(heard), (heard == Who.PARTICIPANT).sum() * STEP
+            row, seconds = timing_of(heard), (heard == Who.PARTICIPANT).sum() * STEP
             writer.append("heard", heard)
             writer.append("timing", row[None])
         amounts = [seconds, len(words.split()) or np.nan]
@@ -181,7 +181,9 @@ class SpeechFeatures(Extractor):
         is_own, whisper = heard == Who.PARTICIPANT, self._model("voice_backbone")
         loudness = 10 * np.log10(samples.arrays["power"][is_own].mean())
         if view == "voice":
-            return voice(spoken(blocks, is_own, loudness), self.sample_rate or RATE, whisper)[None]
+            return voice_of(spoken(blocks, is_own, loudness), self.sample_rate or RATE, whisper)[
+                None
+            ]
         kept = bridged(is_own, 1.0) & (heard <= Who.PARTICIPANT)  # Pauses tell where words end.
         text = transcribed(spoken(blocks, kept, loudness), kept, whisper)
         return embedded(text, self._model("words_backbone"))[None]

@@ -81,8 +81,9 @@ def hear(
         way, marked = "transcript", from_turns(turns, whose, sound.start, len(speech))
         heard = _labelled(speech, marked == Who.PARTICIPANT, marked == Who.OTHER)
     elif sound.has_picture:
-        own, is_seen = lips.speaking(lips.mouth_shapes(source, len(speech), threads), speech)
-        way, heard = "lips", _labelled(speech, own, is_seen & ~own)
+        shapes = lips.mouth_shapes(source, len(speech), threads)
+        own, other = lips.speaking(shapes, lips.vowel_levels(mono(sound, channel)), speech)
+        way, heard = "lips", _labelled(speech, own, other)
     elif any(turn.times and turn.speaker for turn in turns):
         raise which_label(turns)
     else:

@@ -1,24 +1,25 @@
-"""Telling the participant's speech in a video by whether their lips move."""
+"""Telling the participant's speech in a video by whether their lips move with the sound."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.ndimage import binary_dilation
+from scipy.ndimage import binary_propagation, gaussian_filter1d, median_filter, uniform_filter1d
+from scipy.signal import butter, sosfilt
 
 from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError
-from dementia_lightning.features.speech.activity import Flags, bridged, lasting, runs
+from dementia_lightning.features.speech.activity import Flags, bridged, lasting, powers, runs
 from dementia_lightning.features.speech.speaker import UNCLEAR, WHERE
 from dementia_lightning.landmarks.faces import FaceFinder, face_finder
 from dementia_lightning.landmarks.mesh import Mesh, is_at, track_mesh
 from dementia_lightning.landmarks.watching import Watched, follow_watched, watch
 from dementia_lightning.parallel import thread_map
 from dementia_lightning.progress import progress
-from dementia_lightning.sound.reader import STEP
+from dementia_lightning.sound.reader import RATE, STEP, Wave
 from dementia_lightning.video.pictures import Picture
 from dementia_lightning.video.reader import Video
 
@@ -29,12 +30,13 @@ _FPS, _LOOKS_A_FACE, _GROUP = 15, 3, 30
 _FEWEST_FPS = 9
 _HEIGHT, _WIDTH, _EYES = [0, 17], [61, 291], [33, 263]
 """Vertices of MediaPipe's mesh."""
-_AROUND = 0.3
-_MOVING = 0.1
-"""Lips speak if they pass this speed, in eye spans a second, both before and after a moment."""
-_TIMES_AT_REST = 2.0
-_HELD, _SHORTEST = 0.5, 0.3
-_LEAST_SHARE = 0.05
+_VOWEL_HERTZ = 700, 3000
+_JITTER, _DRIFT, _WINDOW = 0.022, 0.064, 1.0
+_IN_STEP, _MOVING = 0.0025, 0.07
+"""How far the mouth opens with the sound, in spans of the eyes, and how many it moves a second."""
+_HELD, _SHORTEST, _WORD, _ALL_THROUGH = 0.2, 0.5, 0.25, 0.9
+_MOST_LAG, _LAG_NEEDS = 0.3, 15.0
+_CORRELATED = 0.25
 _OTHERWISE = f"{WHERE} to the participant's channel, to their label in a transcript, or to `alone`."
 
 
@@ -96,30 +98,70 @@ def _everyone(pictures: list[Picture], find_faces: FaceFinder) -> tuple[Watched,
     return seen, mouths
 
 
-def speaking(shapes: Signal, speech: Flags) -> tuple[Flags, Flags]:
-    """The frames of `speech` in which the lips speak, and all those in which they are seen."""
-    speed = pd.Series(np.linalg.norm(np.diff(shapes, axis=0, prepend=np.nan), axis=1) / STEP)
-    reach = round(_AROUND / STEP)
-    before, after = (
-        way.rolling(reach, min_periods=reach // 3).mean().sort_index().to_numpy()
-        for way in (speed, speed[::-1])
-    )
-    movement = np.fmin(before, after)
-    is_seen = np.isfinite(movement) & np.isfinite(shapes[:, 0])
-    if not (speech & is_seen).any():
+def vowel_levels(blocks: Iterable[Wave]) -> Signal:
+    """Each frame's power in the band that an opening mouth lets out."""
+    band = butter(2, _VOWEL_HERTZ, "bandpass", fs=RATE, output="sos")
+    return np.concatenate([powers(sosfilt(band, block)) for block in blocks]).astype(float)
+
+
+def speaking(shapes: Signal, levels: Signal, speech: Flags) -> tuple[Flags, Flags]:
+    """The frames of `speech` in which the lips speak, and those that are someone else's.
+
+    A listener's lips move too. A speaker's open as each syllable grows louder. Where the face is
+    not seen, and at the ends of the participant's own stretches, a frame is neither.
+
+    Raises:
+        UserError: If over the whole recording the lips do not follow the sound.
+    """
+    is_seen = np.isfinite(shapes[:, 0])
+    if not (judged := speech & is_seen).any():
         raise UserError(
             f"no face is seen while anyone speaks, so lips cannot tell who does. {_OTHERWISE}",
             cause=UNCLEAR,
         )
-    # Chewing, a tremor or a coarse picture move the lips in silence too.
-    at_rest = movement[is_seen & ~binary_dilation(speech, iterations=reach)]
-    least = max(_MOVING, _TIMES_AT_REST * np.median(at_rest) if len(at_rest) * STEP >= 1 else 0)
-    own = speech & is_seen & (movement > least)
-    for start, stop in runs(speech):
-        own[start:stop] = bridged(own[start:stop], _HELD)
-    own = lasting(own, _SHORTEST)
-    if own.sum() < _LEAST_SHARE * (speech & is_seen).sum():
+    mouth = _syllables(pd.DataFrame(shapes).ffill().bfill().to_numpy())
+    sound = _syllables(levels**0.25) * judged
+    # A camera or a call may put the sound before or after the picture. It takes some speech to see.
+    most = round(_MOST_LAG / STEP) * (judged.sum() * STEP >= _LAG_NEEDS)
+    lag = max(range(-most, most + 1), key=lambda n: np.roll(mouth[:, 0], n) @ sound)
+    mouth = np.roll(mouth, lag, axis=0)
+    opening = mouth[:, 0] * judged
+
+    def nearby(values: Signal) -> Signal:
+        """Means within a stretch of speech, as the next stretch may be someone else's."""
+        means = np.zeros(len(values))
+        for start, stop in runs(speech):
+            means[start:stop] = uniform_filter1d(values[start:stop], round(_WINDOW / STEP))
+        return means
+
+    energy = (nearby(judged * 1.0) * nearby(sound**2)).clip(1e-30)
+    in_step = nearby(opening * sound) / np.sqrt(energy)
+    speed = np.linalg.norm(np.gradient(mouth, STEP, axis=0), axis=1)
+    moves = judged & (median_filter(speed, round(_WINDOW / 2 / STEP)) > _MOVING)
+    own = _whole(moves & (in_step > _IN_STEP), speech)
+    # Lips that have nothing to do with a sound are still in step with it here and there.
+    pair = opening[moves], sound[moves]
+    if not own.any() or np.dot(*pair) < _CORRELATED * np.prod(np.linalg.norm(pair, axis=1)):
         raise UserError(
             f"the participant's lips do not move with the speech. {_OTHERWISE}", cause=UNCLEAR
         )
-    return own, is_seen
+    rest = speech & ~own
+    edges = rest & ~lasting(rest, _WINDOW) & binary_propagation(own, mask=speech)
+    return own, is_seen & rest & ~edges
+
+
+def _whole(found: Flags, speech: Flags) -> Flags:
+    """The runs that last, and the short stretches that are found all through, as a word is."""
+    kept = np.zeros_like(found)
+    for start, stop in runs(speech):
+        own = bridged(found[start:stop], _HELD)
+        kept[start:stop] = lasting(own, _SHORTEST if own.mean() < _ALL_THROUGH else _WORD)
+    return kept
+
+
+def _syllables(signal: Signal) -> Signal:
+    """What changes at the pace of syllables, without jitter or slow drift."""
+    fast, slow = (
+        gaussian_filter1d(signal, seconds / STEP, axis=0) for seconds in (_JITTER, _DRIFT)
+    )
+    return np.asarray(fast - slow)

@@ -22,10 +22,10 @@ _PAUSE, _LONG_PAUSE = (0.15, 0.35), (0.8, 1.2)
 """A silence counts in part between these seconds, so that one frame more changes little."""
 _BREAK = 10.0
 """A longer silence is a task that needs no speech, such as the MMSE's drawing."""
-_SHORTEST_TURN = 0.35
+_SHORTEST_TURN = {Who.OTHER: 0.35, Who.UNKNOWN: 1.0}
 
 
-def timing(heard: Heard) -> NDArray[np.float32]:
+def timing_of(heard: Heard) -> NDArray[np.float32]:
     """A row of `UNITS`. A pause lies between two stretches of the participant's own speech."""
     heard = _without_slivers(heard)
     starts, stops = runs(heard == Who.NOBODY).T
@@ -57,8 +57,9 @@ def timing(heard: Heard) -> NDArray[np.float32]:
 
 def _without_slivers(heard: Heard) -> Heard:
     """The edge of the participant's word, where it could not be told whose it is, is no turn."""
-    heard, is_rest = heard.copy(), heard > Who.PARTICIPANT
-    for start, stop in runs(is_rest & ~lasting(is_rest, _SHORTEST_TURN)):
+    short = [(heard == who) & ~lasting(heard == who, s) for who, s in _SHORTEST_TURN.items()]
+    heard = heard.copy()
+    for start, stop in runs(np.logical_or.reduce(short)):
         if Who.PARTICIPANT in heard[max(0, start - 1) : stop + 1]:
             heard[start:stop] = Who.PARTICIPANT
     return heard

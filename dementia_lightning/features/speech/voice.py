@@ -42,7 +42,7 @@ def spoken(blocks: Iterable[Wave], kept: Flags, loudness: float) -> Iterator[Wav
         done += len(frames)
 
 
-def voice(speech: Iterable[Wave], sample_rate: int, folder: Path) -> NDArray[np.float32]:
+def voice_of(speech: Iterable[Wave], sample_rate: int, folder: Path) -> NDArray[np.float32]:
     """The mean and standard deviation over time of each layer of the encoder.
 
     Every window is equally long, or the layers would tell how long the recording was. So the last
