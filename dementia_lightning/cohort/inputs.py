@@ -45,7 +45,7 @@ def read_input(
     layout = layout or Layout()
     is_other: Callable[[Path], bool]
     if layout.is_spoken:
-        is_other = _is_sheet
+        is_other = partial(_is_sheet, headers=headers_of(columns or {}))
     elif layout.columns == Layout.columns:
         is_other = partial(_is_other_sheet, headers=headers_of(columns or {}))
     else:  # The recordings are tables themselves.
@@ -77,10 +77,10 @@ def _spoken(path: Path, speaker: object = None, transcript: str | None = None) -
     return {"speaker": None if speaker is None else str(speaker), "transcript": file}
 
 
-def _is_sheet(path: Path) -> bool:
+def _is_sheet(path: Path, headers: Mapping[str, str]) -> bool:
     """A spreadsheet's Unicode text is a `.txt` file, as a transcript is."""
     is_text = path.suffix.lower() in TRANSCRIPTS
-    return _names_files(path, headers_of({})) if is_text else path.suffix.lower() in SUFFIXES
+    return _names_files(path, headers) if is_text else path.suffix.lower() in SUFFIXES
 
 
 def _walk(path: Path, is_other: Callable[[Path], bool]) -> Iterator[Path]:

@@ -71,7 +71,7 @@ def test_local_jobs_get_a_gpu_each_divide_the_cores_and_leave_a_bad_gpu(cli, sig
 
 @pytest.mark.needs("namespaces")
 def test_with_the_models_fetched_nothing_needs_or_tries_the_network(cli, faces, tmp_path):
-    cli("fetch backbones=[resnet18] output=models")
+    cli("fetch backbones=[resnet18] voice_backbone=null words_backbone=null output=models")
     home = {name: str(tmp_path / "home") for name in ("HOME", "XDG_CACHE_HOME", "HF_HOME")}
     environment = {**os.environ, **home, "DEMENTIA_LIGHTNING_MODELS": "models"}
     environment.pop("WANDB_MODE")

@@ -127,7 +127,7 @@ def test_check_shows_every_recording_and_every_problem(cli, faces, signers, data
     small = "data.image_size=48" * (data == "mmse")
     printed = cli(f"check data={data} data.manifest={manifest} {small}", status=1)
     page = Path("checks/check.html").read_text()
-    assert "shows faces" in printed
+    assert f"shows {'faces' if data == 'mmse' else 'movements'} and ids" in printed
     assert "row 2 (empty.mp4)" in printed
     assert "row 2 (empty.mp4)" in page
     assert page.count(f'alt="{pictured}"') == 3

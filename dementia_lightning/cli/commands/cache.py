@@ -3,7 +3,8 @@
 from collections import Counter
 
 from dementia_lightning.cli.config import Config, cache_of, cohort_of
-from dementia_lightning.cohort.records import SPOKEN, Layout
+from dementia_lightning.cohort.records import Layout
+from dementia_lightning.cohort.rows import FILES
 from dementia_lightning.errors import UserError
 from dementia_lightning.features.preparation import digests
 from dementia_lightning.progress import say, size
@@ -34,7 +35,7 @@ def _forget(config: Config) -> None:
     participant, cache = str(config["forget"]), cache_of(config)
     theirs = [
         recording
-        for layout in (Layout(("recording", "table")), Layout(("table", "recording")), SPOKEN)
+        for layout in (Layout((first, *FILES), is_spoken=True) for first in FILES)
         for recording in cohort_of(
             config, labelled=False, only=participant, layout=layout
         ).recordings
