@@ -30,13 +30,13 @@ def write_sound(
     with av.open(str(path), "w") as file:
         if len(pictures):
             video = file.add_stream("h264", FPS, {"preset": "ultrafast", "crf": "23"})
-            video.height, video.width = pictures[0].shape[:2]
+            video.codec_context.height, video.codec_context.width = pictures[0].shape[:2]
         track, done = None, 0
         for wave in map(np.atleast_2d, [waves] if isinstance(waves, np.ndarray) else waves):
             layout = {1: "mono", 2: "stereo", 4: "quad", 8: "7.1"}[len(wave)]
             if track is None:
                 track = file.add_stream(CODECS[path.suffix], rate, layout=layout)
-                track.bit_rate = min(64_000, 4 * rate) * len(wave)
+                track.codec_context.bit_rate = min(64_000, 4 * rate) * len(wave)
             samples = resample_poly(wave, rate, RATE, axis=1).astype(np.float32)
             frame = av.AudioFrame.from_ndarray(samples.T.reshape(1, -1), "flt", layout)
             frame.sample_rate, frame.pts, done = rate, done, done + samples.shape[1]

@@ -12,15 +12,23 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from lightning import Trainer
+from sklearn.metrics import roc_auc_score
 
 import dementia_lightning
 from benchmarks.sounds import Clip, forms, read_sound, write_sound
 from benchmarks.timing import SHARED_DATA
 from dementia_lightning.cache import Cache
 from dementia_lightning.cohort.records import Source
+from dementia_lightning.cohort.splits import Fold
+from dementia_lightning.data import SpeechDataModule
 from dementia_lightning.errors import UserError
+from dementia_lightning.experiment.fitting import quieten
+from dementia_lightning.experiment.prediction import predict
 from dementia_lightning.features.speech import SpeechFeatures
 from dementia_lightning.features.speech.hearing import Who
+from dementia_lightning.features.unusable import find_unusable, without
+from dementia_lightning.models import Linear
 from dementia_lightning.sound.reader import RATE
 
 FACES = sorted((SHARED_DATA / "faces").glob("*.mpg"))
@@ -67,39 +75,54 @@ def lips(folder: Path) -> None:
                 kept, asked = np.zeros_like(own), asked + 1
             totals += (kept & own[: len(kept)]).sum(), kept.sum(), own.sum()
         print(
-            f"Gap {gap} s, pauses {longer} s longer: {totals[0] / totals[1]:.1%} of what is kept is "
-            f"theirs (goal 90%), and {totals[0] / totals[2]:.1%} of theirs is kept (goal 70%). "
+            f"Gap {gap} s, pauses {longer} s longer: {totals[0] / totals[1]:.1%} of what is kept "
+            f"is theirs (goal 90%), and {totals[0] / totals[2]:.1%} of theirs is kept (goal 70%). "
             f"It asked for {asked} of {len(pairs)}, which count as nothing kept.",
             flush=True,
         )
 
 
 def examiner(folder: Path) -> None:
-    """Nine faces, each twice with either examiner, so that nothing else differs by class.
+    """Nine faces, each twice with either of two examiners, so that nothing else differs by class.
 
-    A face cannot be in a cohort twice with its picture read, but speech looks for no repeats. The
-    same recordings with `speaker=alone` show what the examiner's voice would give away.
+    Each face is scored by a model of the other eight. The same recordings taken as one voice show
+    what the examiner would give away.
     """
     clips = [Clip.of(path) for path in FACES]
-    examiners, rng = (clips.pop(1), clips.pop(2)), np.random.default_rng(0)
-    rows = []
+    examiners, rng, rows = (clips.pop(1), clips.pop(2)), np.random.default_rng(0), []
     for number, (clip, label) in enumerate((c, n) for c in clips for n in (0, 1, 0, 1)):
         voice = np.roll(examiners[label].sentence, rng.integers(RATE))
         clip.interrupted(folder / f"{number}.mp4", voice, rng.uniform(0.1, 0.3), 1)
-        rows.append(
-            (f"P{number}", ("normal", "MCI")[label], f"{number}.mp4", f"face {number // 4}")
+        rows.append((number, ("normal", "MCI")[label], f"{number}.mp4"))
+    pd.DataFrame(rows, columns=["participant", "label", "recording"]).to_csv(folder / "faces.csv")
+    quieten()
+    for name, speaker in ("By lips (goal 0.5)", None), ("Taken as one voice", "alone"):
+        data = SpeechDataModule(
+            folder / "faces.csv", speaker=speaker, cache=Cache(folder / "cache")
         )
-    manifest = folder / "examiners.csv"
-    pd.DataFrame(rows, columns=["participant", "label", "recording", "face"]).to_csv(manifest)
-    words = "protocol.repeats=10 baselines=false data.unusable=exclude model.views=all,each"
-    _print("Only the examiner differs, by lips (goal 0.5)", _train(manifest, words, folder))
-    _print("The same, taken as one voice", _train(manifest, f"{words} data.speaker=alone", folder))
+        asked = find_unusable(data.recordings, data.extractor, data.cache)
+        data = data.with_people(without(data.cohort, asked)[0], None)
+        faces, labels = data.samples["participant"].astype(int) // 4, data.samples["label"]
+        scores = np.zeros(len(faces))
+        for tested in ((faces == face).to_numpy() for face in faces.unique()):
+            data.fold = Fold(0, 0, {"train": ~tested, "test": tested})
+            trainer = Trainer(barebones=True, max_epochs=1)
+            trainer.fit(model := Linear(data.views), data)
+            scores[tested] = np.concatenate(trainer.predict(model, data))
+        shuffled = [
+            roc_auc_score(labels.groupby(faces).transform(rng.permutation), scores)
+            for _ in range(500)
+        ]
+        print(
+            f"{name}: AUROC {roc_auc_score(labels, scores):.2f}, where 95% of shuffles within a "
+            f"face give {np.quantile(shuffled, [0.025, 0.975]).round(2)}. "
+            f"It asked for {len(asked)} of {len(rows)}.",
+            flush=True,
+        )
 
 
 def formats(folder: Path) -> None:
     """People whom a model of the vowels has not heard, and sentences, each in 24 forms."""
-    from dementia_lightning.experiment.prediction import predict
-
     table = pd.read_csv(SHARED_DATA / "vowels/manifest.csv")
     new = table.groupby("label").head(8).groupby("participant").head(1)
     table[~table["participant"].isin(new["participant"])].to_csv(folder / "most.csv")
@@ -129,6 +152,19 @@ def formats(folder: Path) -> None:
         found = predict(folder / name, inputs, cache=Cache(folder / "cache")).recordings
         assert found["score"].notna().all(), found["status"].unique()
         scores = found.groupby(found["recording"].str.partition("-")[0])["score"]
+        if os.environ.get("DBG"):
+            print(
+                (found["score"] - scores.transform("median"))
+                .groupby(
+                    [
+                        found["recording"].str.partition("-")[2],
+                        found["recording"].str.partition("-")[0],
+                    ]
+                )
+                .mean()
+                .unstack()
+                .round(2)
+            )
         spans = scores.max() - scores.min()
         print(
             f"{name}: the 24 forms' scores span {spans.median():.3f} (median) and at most "

@@ -137,11 +137,14 @@ def sheets_page(
     warnings: Sequence[str],
     sheets: Sequence[Sheet],
     marks: Sequence[str],
+    shows: str,
     *,
     figures: bool = True,
-    shows: str = "faces, movements and ids",
 ) -> str:
-    """A page of sheets, under its warnings. Every download keeps the `marks`."""
+    """A page of sheets, under its warnings. Every download keeps the `marks`.
+
+    `shows` is what it gives away of people.
+    """
     context = {
         "warnings": [SHOWS_PEOPLE.format(shows), *warnings],
         "marks": marks,

@@ -55,7 +55,9 @@ def prediction_page(
         for row in scored
         if row.recording in explanation
     ]
-    return sheets_page(TITLE, warnings, sheets, predictions.marks)
+    is_pictured = any(reasons.heat_maps for reasons in explanation.values())
+    shows = f"{'pictures, ' * is_pictured}measures and ids"
+    return sheets_page(TITLE, warnings, sheets, predictions.marks, shows)
 
 
 def _row(row: Any, info: RunInfo, anchors: Mapping[str, str]) -> dict[str, Any]:

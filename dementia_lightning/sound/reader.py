@@ -55,8 +55,8 @@ class Sound:
         self._path, self.start, self._end = source.path, source.start or 0.0, source.end
         with _opened(source.path) as (container, stream):
             kind = container.format.name.partition(",")[0].replace("mov", "mp4")
-            self.format = f"{kind}/{stream.codec_context.codec.canonical_name}"
-            self.sample_rate, self.channels = stream.sample_rate, stream.layout.nb_channels
+            self.format = f"{kind}/{(codec := stream.codec_context).codec.canonical_name}"
+            self.sample_rate, self.channels = codec.sample_rate, codec.channels
             picture = shown_stream(container)
             self.has_picture = picture is not None
             self._zero = None if picture is None else _seconds(picture.start_time, picture)
@@ -112,7 +112,7 @@ class Sound:
         self, container: InputContainer, stream: av.AudioStream
     ) -> Iterator[tuple[float | None, Wave]]:
         """Each frame's time and samples. A broadcast may change its rate or channels midway."""
-        layout = stream.layout.name
+        layout = stream.codec_context.layout.name
         frames = _frames(container, stream)
         for _, run in groupby(frames, lambda f: (f.format.name, f.layout.name, f.sample_rate)):
             resampler = av.AudioResampler("flt", layout, RATE)
@@ -174,6 +174,6 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, av.AudioStream]]:
                 "the file has no sound track. Name a file that has the sound under `audio`.",
                 cause="no sound track",
             )
-        if not (stream.codec_context and stream.sample_rate and stream.layout.nb_channels):
+        if not ((codec := stream.codec_context) and codec.sample_rate and codec.channels):
             raise UserError("its sound is not in a codec that FFmpeg reads. Save it as WAV.")
         yield container, stream

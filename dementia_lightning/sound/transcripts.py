@@ -109,7 +109,7 @@ def _cues(text: str, kind: str) -> Iterator[Turn]:
     import webvtt
 
     try:
-        cues = list(webvtt.from_string(text, format=kind))
+        cues = webvtt.from_string(text, format=kind).captions
     except webvtt.WebVTTError:
         cues = []
     if (lost := len(re.findall(r"\d *--> *\d", text)) - len(cues)) > 0:

@@ -47,7 +47,8 @@ class Voice:
         """Syllables for so long, and how far the mouth is open at each sample."""
         count = round(seconds * RATE)
         syllables = max(1, round(seconds * 4.5))
-        place = np.arange(count) * syllables / count
+        edges = np.cumsum([0, *rng.uniform(0.5, 1.5, syllables)])
+        place = np.interp(np.arange(count) / count, edges / edges[-1], range(syllables + 1))
         tune = np.interp(place, range(syllables + 1), rng.normal(0, self.melody, syllables + 1))
         pitch = self.pitch * np.exp(tune + 0.1 - 0.2 * place / syllables)
         pulses = np.diff(np.floor(np.cumsum(pitch) / RATE), prepend=0)

@@ -72,9 +72,12 @@ def open_media(path: Path, containers: str) -> InputContainer:
     # FFmpeg would otherwise follow a playlist, whatever its name, to other files and the network.
     only = {"protocol_whitelist": "file", "format_whitelist": containers}
     try:
-        return av.open(f"file:{path.absolute()}", container_options=only, **_ANY_TAGS)
+        file: InputContainer = av.open(
+            f"file:{path.absolute()}", container_options=only, **_ANY_TAGS
+        )
     except OSError as error:
         raise UserError(f"the file cannot be read: {error.strerror}.") from error
+    return file
 
 
 def shown_stream(container: InputContainer) -> av.VideoStream | None:

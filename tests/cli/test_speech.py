@@ -49,7 +49,7 @@ def test_each_bad_recording_gets_one_message_and_the_rest_are_used(cli, faces):
     assert pd.read_csv("out/exclusions.csv")["cause"].tolist() == causes
     assert "Zelda" not in Path("out/report.html").read_text()
 
-    new = Interview.of(Scene(20, 1, 8, 15, 160, 120))
+    new = Interview.of(Scene(21, 1.2, 9, 15, 160, 120))
     write_sound(Path("new.m4a"), new.sound, 44_100)
     Path("new.vtt").write_text(new.webvtt())
     cli("predict run=out input=new.m4a transcript=new.vtt")

@@ -9,6 +9,7 @@ from dementia_lightning.sound.reader import RATE, Sound, in_blocks
 
 TIMES = np.arange(4 * RATE) / RATE
 BEEP = 0.5 * np.sin(2 * np.pi * 440 * TIMES) * (abs(TIMES - 2.25) < 0.25)
+BEEP += np.random.default_rng(0).normal(0, 1e-3, len(TIMES))
 
 
 def beep_in(source, channel=0):

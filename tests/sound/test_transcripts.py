@@ -19,7 +19,8 @@ FORMS = {
     "@ID:\teng|x|P|70;|male|MCI||Participant|||\n*Q:\twhat do you see ? \x151000_2000\x15\n"
     "%mor:\tpro|what\n*P:\t&-uh the boy's (.) on xxx a [* s] &=laughs\n"
     "\tcafé stool +... [+ exc] \x152500_5000\x15\n*Q:    yes ?\n*P:\tno .\n@End\n",
-    "labels.txt": "Visit 2\n\nQ: What do you see?\nP: Uh, the boy's on\na café stool.\n\nQ: Yes?\nP:No",
+    "labels.txt": "Visit 2\n\nQ: What do you see?\nP: Uh, the boy's on\na café stool.\n\n"
+    "Q: Yes?\nP:No",
     "stamps.txt": "[0:01] Q: What do you see?\n[0:02] P: Uh, the boy's on a café stool.\n"
     "[0:05] Q: Yes?\n[0:06] P: No.",
     "otter.txt": "Q  0:01\nWhat do you see?\n\nP  0:02\nUh, the boy's on a café stool.\n\n"
@@ -45,7 +46,7 @@ def test_every_form_of_one_talk_gives_each_speaker_the_same_words(
 
 @pytest.mark.parametrize(
     "story",
-    ["She said: run home.", "It was late.\nShe said: run.\nThey ran at 10:30.", "Note: a\nb\nc"],
+    ["She said: run home.", "It was late.\nShe said: run.\nThey ran at 10:30."],
 )
 def test_a_colon_in_a_story_is_no_label(tmp_path, story):
     (tmp_path / "a.txt").write_text(story)

@@ -88,6 +88,7 @@ class SpeechFeatures(Extractor):
             hearing = hear(source, sound := Sound(source), speaker, turns, threads)
             heard, power = hearing.heard, hearing.power
             writer.append("power", power)
+            writer.append("way", np.array([hearing.way]))
             writer.append("channel", np.array([hearing.channel], float))
             footage = Footage(
                 sound.format,
@@ -109,7 +110,7 @@ class SpeechFeatures(Extractor):
         amounts = [seconds, len(words.split()) or np.nan]
         writer.append("measures", np.array([[*row, *amounts]], np.float32))
         views = {} if heard is None else {"timing": View.vector(UNITS)}
-        not_views = ["measures", "heard", "power", "channel"]
+        not_views = ["measures", "heard", "power", "channel", "way"]
         return Summary(
             footage, [source.start or 0.0], usable, 0, [*UNITS, *AMOUNTS], views, not_views
         )

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.fft import irfft, rfft
+from scipy.ndimage import gaussian_filter1d
 
 from dementia_lightning.features.speech.extra import ONE_AT_A_TIME
 from dementia_lightning.sound.reader import BLOCK, FRAME, RATE, STEP, Wave, in_blocks
@@ -24,8 +25,9 @@ _AT_ONCE = 8
 _SURE, _POSSIBLE = 0.5, 0.35
 _SHORTEST, _BRIDGED = 0.15, 0.1
 _PITCH_LAGS = slice(RATE // 500, RATE // 65)
-_PERIODIC, _HELD, _WAVERING = 0.7, 0.5, 0.03
-"""A held vowel repeats itself, lasts so many seconds, and unlike a hum wavers by this share."""
+_CLEAR, _HOARSE = 0.7, 0.25
+_HELD, _WAVERING = 0.5, 0.02
+"""A held vowel lasts so many seconds, and unlike a hum wavers by this share."""
 
 
 def powers(wave: Wave) -> Powers:
@@ -63,18 +65,26 @@ def speech_in(blocks: Iterable[Wave], power: Powers) -> Flags:
     """Whether each frame of one channel, whose `power` is known, holds a voice."""
     if (loud := loud_power(power)) < SILENT:
         return np.zeros(len(power), bool)
-    chances, repeats = [], []
+    chances, repeats = list[Powers](), list[Powers]()
     for batch in in_blocks(blocks, _AT_ONCE * BLOCK):
         chances.append(_chances((batch - batch.mean()) * np.float32(np.sqrt(_LOUD / loud))))
         repeats += map(_periodicity, np.split(batch, range(BLOCK, len(batch), BLOCK)))
     chance, found = np.concatenate(chances), np.zeros(len(power), bool)
     for start, stop in runs(chance > _POSSIBLE):
         found[start:stop] = chance[start:stop].max() > _SURE
-    is_pitched = (np.concatenate(repeats) > _PERIODIC) & (power > loud / 100)
-    for start, stop in runs(lasting(bridged(is_pitched, _BRIDGED), _HELD)):
-        low, high = np.quantile(np.sqrt(power[start:stop]), [0.25, 0.75])
-        found[start:stop] |= high > (1 + _WAVERING) * low
+    found |= _held_vowels(np.concatenate(repeats), power / loud)
     return lasting(bridged(found, _BRIDGED), _SHORTEST)
+
+
+def _held_vowels(periodicity: Powers, level: Powers) -> Flags:
+    """Sounds with a pitch that last. A hoarse voice loses its pitch in places, but stays loud."""
+    is_clear = (periodicity > _CLEAR) & (level > 0.01)
+    found = lasting(bridged(is_clear | ((periodicity > _HOARSE) & (level > 0.1)), _BRIDGED), _HELD)
+    for start, stop in runs(found):
+        low, high = np.quantile(np.sqrt(gaussian_filter1d(level[start:stop], 2)), [0.1, 0.9])
+        wavers = high > (1 + _WAVERING) * low
+        found[start:stop] = wavers and is_clear[start:stop].sum() * STEP >= _HELD / 2
+    return found
 
 
 def _periodicity(wave: Wave) -> Powers:

@@ -42,7 +42,7 @@ class Hearing:
 
     Attributes:
         heard: Who speaks in each frame.
-        way: How that was told: `alone`, `channel`, `transcript` or `lips`.
+        way: How that was told, as the end of a sentence.
         channel: The one that is listened to, or `None` for the mean of all.
         power: Of that channel.
     """
@@ -75,15 +75,16 @@ def hear(
     if whose and not all(whose):
         speaker = Speaker(label=speaker.label)  # The labels know better than `alone`.
     if speaker.alone:
-        way, heard = "alone", _labelled(speech, speech, ~speech)
+        way, heard = "taken to be alone", _labelled(speech, speech, ~speech)
     elif whose:
         _require_same_recording(turns, speech, source)
-        way, marked = "transcript", from_turns(turns, whose, sound.start, len(speech))
-        heard = _labelled(speech, marked == Who.PARTICIPANT, marked == Who.OTHER)
+        way, marked = "told by the transcript", from_turns(turns, whose, sound.start, len(speech))
+        rest = Who.NOBODY if all(whose) else Who.OTHER  # It may leave out the examiner's turns.
+        heard = _labelled(speech, marked == Who.PARTICIPANT, marked == rest)
     elif sound.has_picture:
         shapes = lips.mouth_shapes(source, len(speech), threads)
         own, other = lips.speaking(shapes, lips.vowel_levels(mono(sound, channel)), speech)
-        way, heard = "lips", _labelled(speech, own, other)
+        way, heard = "told by their lips", _labelled(speech, own, other)
     elif any(turn.times and turn.speaker for turn in turns):
         raise which_label(turns)
     else:
@@ -147,7 +148,7 @@ def _by_channel(sound: Sound, channel: int, levels: Powers) -> Hearing:
         own = own & nearer(levels[channel], levels[n], speech[channel], speech[n])
     _require_voice(own, f"{name} has no voice of its own")
     heard = _labelled(np.logical_or.reduce(speech), own, ~own)
-    return Hearing(heard, "channel", channel, levels[channel])
+    return Hearing(heard, f"told by {name}", channel, levels[channel])
 
 
 def _labelled(speech: Flags, is_own: Flags, is_other: Flags) -> Heard:

@@ -134,7 +134,7 @@ def speaking(shapes: Signal, levels: Signal, speech: Flags) -> tuple[Flags, Flag
             means[start:stop] = uniform_filter1d(values[start:stop], round(_WINDOW / STEP))
         return means
 
-    energy = (nearby(judged * 1.0) * nearby(sound**2)).clip(1e-30)
+    energy = (nearby(judged.astype(float)) * nearby(sound**2)).clip(1e-30)
     in_step = nearby(opening * sound) / np.sqrt(energy)
     speed = np.linalg.norm(np.gradient(mouth, STEP, axis=0), axis=1)
     moves = judged & (median_filter(speed, round(_WINDOW / 2 / STEP)) > _MOVING)

@@ -26,7 +26,8 @@ def speech_preview(samples: Samples) -> Preview:
         heard = samples.arrays["heard"]
         power = samples.arrays.get("power", (heard > 0).astype(np.float32))
         own, other = ((heard == who).sum() * STEP for who in (Who.PARTICIPANT, Who.OTHER))
-        caption = f"The participant speaks for {own:.0f} s, and others for {other:.0f} s."
+        [way] = samples.arrays.get("way", ["told by the transcript"])
+        caption = f"The participant speaks for {own:.0f} s, and others for {other:.0f} s ({way})."
         pictures[caption] = _timeline(heard, power, summary.times[0])
         if len(heard) * STEP > 3 * _CLOSE_UP:
             first = max(0, int(np.argmax(heard == Who.PARTICIPANT)) - round(10 / STEP))

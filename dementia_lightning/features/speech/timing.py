@@ -20,9 +20,10 @@ UNITS = {
 }
 _PAUSE, _LONG_PAUSE = (0.15, 0.35), (0.8, 1.2)
 """A silence counts in part between these seconds, so that one frame more changes little."""
+_EDGE = 0.1
 _BREAK = 10.0
 """A longer silence is a task that needs no speech, such as the MMSE's drawing."""
-_SHORTEST_TURN = {Who.OTHER: 0.35, Who.UNKNOWN: 1.0}
+_SHORTEST_TURN = {Who.UNKNOWN: 1.0, Who.OTHER: 0.35}
 
 
 def timing_of(heard: Heard) -> NDArray[np.float32]:
@@ -43,7 +44,9 @@ def timing_of(heard: Heard) -> NDArray[np.float32]:
     for start, stop in zip(starts, stops, strict=True):
         if is_own[start - 1] and is_own[stop] and (stop - start) * STEP < np.mean(_PAUSE):
             is_own[start:stop] = True
-    stretches = np.diff(runs(is_own))[:, 0] * STEP
+    # A stretch that the recording cuts off would tell how long that is.
+    whole = [(a, b) for a, b in runs(is_own) if a * STEP > _EDGE < (len(heard) - b) * STEP]
+    stretches = np.array([(b - a) * STEP for a, b in whole])
     row = [
         1 - gaps @ weights / floor,
         60 * weights.sum() / floor,
@@ -56,12 +59,12 @@ def timing_of(heard: Heard) -> NDArray[np.float32]:
 
 
 def _without_slivers(heard: Heard) -> Heard:
-    """The edge of the participant's word, where it could not be told whose it is, is no turn."""
-    short = [(heard == who) & ~lasting(heard == who, s) for who, s in _SHORTEST_TURN.items()]
+    """The edge of a word, where it could not be told whose it is, is no turn of its own."""
     heard = heard.copy()
-    for start, stop in runs(np.logical_or.reduce(short)):
-        if Who.PARTICIPANT in heard[max(0, start - 1) : stop + 1]:
-            heard[start:stop] = Who.PARTICIPANT
+    for who, shortest in _SHORTEST_TURN.items():
+        for start, stop in runs((heard == who) & ~lasting(heard == who, shortest)):
+            beside = heard[max(0, start - 1) : stop + 1]
+            heard[start:stop] = next((w for w in (Who.PARTICIPANT, Who.OTHER) if w in beside), who)
     return heard
 
 

@@ -40,10 +40,8 @@ def embedded(text: str, folder: Path) -> NDArray[np.float32]:
         parts = torch.tensor(tokens, dtype=torch.long).tensor_split(
             math.ceil(len(tokens) / _TOKENS) or 1
         )
-        total = sum(
-            model(torch.tensor([[first, *part, last]])).last_hidden_state[0].sum(0)
-            for part in parts
-        )
+        outputs = (model(torch.tensor([[first, *part, last]])) for part in parts)
+        total = torch.stack([each.last_hidden_state[0].sum(0) for each in outputs]).sum(0)
         return np.array((total / total.norm()).numpy())
 
 
