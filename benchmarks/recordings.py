@@ -75,3 +75,29 @@ def write_openpose(folder: Path, frames: int) -> Path:
     for number, text in enumerate(islice(cycle(texts + texts[::-1]), frames)):
         (folder / f"visit_{number:012}_keypoints.json").write_bytes(text)
     return folder
+
+
+def write_slowed_faces(folder: Path, seconds: int) -> Path:
+    """The manifest of ten real faces, of which the five cases move at a fifth of their speed."""
+    clips, rows = sorted(set(FACE.parent.iterdir()) - {FACE.with_stem("id2_vcd_swwp2s")}), []
+    folder.mkdir(exist_ok=True)
+    for number, clip in enumerate(clips):
+        _write_looped(clip, folder / f"{clip.stem}.mp4", 1 if number % 2 else 5, seconds)
+        rows.append(f"{clip.stem},{'MCI' if number % 2 else 'normal'},{clip.stem}.mp4\n")
+    (folder / "sheet.csv").write_text("".join(["participant,label,recording\n", *rows]))
+    return folder / "sheet.csv"
+
+
+def _write_looped(source: Path, target: Path, speed: int, seconds: int) -> None:
+    """Back and forth at 5 frames a second, so that the loop makes no jump."""
+    with av.open(source) as clip:
+        frames = [frame.to_ndarray(format="rgb24") for frame in clip.decode(video=0)]
+    frames += frames[-2:0:-1]
+    with av.open(target, "w") as out:
+        height, width, _ = frames[0].shape
+        stream = out.add_stream(
+            "libx264", 5, {"preset": "ultrafast", "crf": "18"}, width=width, height=height
+        )
+        for tick in range(5 * seconds):
+            out.mux(stream.encode(av.VideoFrame.from_ndarray(frames[tick * speed % len(frames)])))
+        out.mux(stream.encode())

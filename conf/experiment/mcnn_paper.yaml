@@ -6,6 +6,7 @@ defaults:
   - _self_
 
 output: runs/mcnn_paper
+epoch_samples: all
 data:
   positive_segments: 200
   crop: none

@@ -29,6 +29,8 @@ from dementia_lightning.features.unusable import Exclusion
 from dementia_lightning.machine import Machine, end_joblib_workers
 from hydra_plugins.dementia_lightning_grid import GridSweeper
 
+_OF_THE_WHOLE_SWEEP = ("decision.", "checkpoints")
+
 
 class Started(Callback):
     """Keeps a sweep's config for the report, which follows any sweeper and any failure."""
@@ -62,7 +64,7 @@ class Command:
         self.overrides = [self.for_hydra(word) for word in typed]
         self.swept = swept = [arguments.key_of(w) for w in self.overrides if arguments.is_sweep(w)]
         if name in SWEEPS and not self.options:
-            swept = [key for key in swept if key.startswith("decision.")]  # It changes no run.
+            swept = [key for key in swept if key.startswith(_OF_THE_WHOLE_SWEEP)]
         refuse([f"{' '.join([name, *self.options])} takes one value of {k}." for k in swept])
 
     @property

@@ -41,8 +41,9 @@ if TYPE_CHECKING:
 
 # The data hash stands for the keys that say which recordings and labels there are.
 _NO_PART_OF_A_RESULT = re.compile(
-    r"baselines|cache_limit_gb|debug|decision\..*|ensemble|experiment|logger(\..*)?|_.*|.*\._partial_"
-    r"|optimizer\.fused|protocol\.site|data\.(columns.*|num_workers|unusable|flow_device)"
+    r"baselines|cache_limit_gb|checkpoints|debug|decision\..*|ensemble|experiment|logger(\..*)?"
+    r"|_.*|.*\._partial_|optimizer\.fused|protocol\.site"
+    r"|data\.(columns.*|num_workers|unusable|flow_device)"
     r"|trainer(\.(accelerator|devices"
     r"|profiler|log_every_n_steps|enable_progress_bar|enable_model_summary))?"
 )
@@ -61,9 +62,11 @@ def resolve(config: DictConfig, keys: Keys) -> Config:
             raise UserError(f"{group} has no _target_. Choose a YAML file that names its class.")
     trainer = config.trainer
     config.debug = bool(trainer.pop("fast_dev_run", False)) or config.debug
+    model = class_named(config.model._target_, Classifier)
     if config.debug or trainer.get("max_epochs") is None:
-        epochs = class_named(config.model._target_, Classifier).epochs
-        trainer.max_epochs = 1 if config.debug else -1 if "max_steps" in trainer else epochs
+        trainer.max_epochs = 1 if config.debug else -1 if "max_steps" in trainer else model.epochs
+    if config.get("epoch_samples") in (None, model.epoch_samples or "all"):
+        config.epoch_samples = model.epoch_samples
     resolved = plain(config, "train")
     keys.drop_unread(resolved, re.findall(r"\$\{(?:oc.select:)?(\w+)", OmegaConf.to_yaml(config)))
     if "trainer" in resolved and (
@@ -123,6 +126,7 @@ def job_of(config: Config, command: "Command", *, searched: bool = False) -> Job
 def baselines_of(config: Config, job: Job, command: "Command") -> Iterator[Job]:
     """The baselines that go with a run: the same data and folds, and another model."""
     shared = {key: value for key, value in config.items() if key not in OF_GRADIENTS}
+    shared["checkpoints"] = "all"  # Theirs are tiny.
     shared["data"] = {key: value for key, value in config["data"].items() if key != "batch_size"}
     study = job.spec.study
     applies = {
@@ -190,8 +194,9 @@ def _recipe(config: Config) -> Recipe:
 
     node = config.get("trainer") or {"_target_": "lightning.Trainer"}
     arguments, trainer = factory(node | {"_target_": "builtins.dict"})(), named(node["_target_"])
-    seed, reuse = config.get("seed", 0), config.get("reuse_trunk", True)
-    return Recipe(model, callbacks, loggers_of(config).for_fold, arguments, trainer, seed, reuse)
+    keys = ("seed", "reuse_trunk", "epoch_samples", "checkpoints")
+    given = {key: config[key] for key in keys if key in config}
+    return Recipe(model, callbacks, loggers_of(config).for_fold, arguments, trainer, **given)
 
 
 def _settings(values: Config) -> Iterator[tuple[str, Any]]:

@@ -21,7 +21,10 @@ from dementia_lightning.models.closed_form import ClosedForm
 from dementia_lightning.models.shallow import Shallow
 from dementia_lightning.naming import class_named, named
 
-OF_GRADIENTS = ("optimizer", "scheduler", "trainer", "callbacks", "augment", "seed", "reuse_trunk")
+OF_GRADIENTS = (
+    *("optimizer", "scheduler", "trainer", "callbacks", "augment"),
+    *("seed", "reuse_trunk", "epoch_samples"),
+)
 _FOR_ANY_MODEL = ("seed", "reuse_trunk", "trainer", "trainer.accelerator", "trainer.fast_dev_run")
 _BUILT_BY_US = {"views", "optimizer", "scheduler", "params", "cache", "augment", "logger"}
 

@@ -1,7 +1,7 @@
 """Per-recording arrays gathered into batches."""
 
 from collections import UserDict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.utils.data import Dataset, Sampler
+from torch.utils.data import Dataset
 
 Arrays = Sequence[NDArray[Any]]
 
@@ -91,18 +91,3 @@ class _LazyBatch(UserDict[str, Any]):
 
     def __reduce__(self) -> Any:
         return dict, (dict(self),)  # From a loader's worker, which cannot send the arrays.
-
-
-class EvenBatches(Sampler[Tensor]):
-    """Batches of nearly one size, so that BatchNorm never meets a last batch of one."""
-
-    def __init__(self, index: Tensor, size: int, *, shuffle: bool) -> None:
-        self.index, self.size, self.shuffle = index, size, shuffle
-
-    def __len__(self) -> int:
-        nearest = round(len(self.index) / self.size)
-        return max(1, min(nearest, len(self.index) // min(self.size, 2)))
-
-    def __iter__(self) -> Iterator[Tensor]:
-        index = self.index[torch.randperm(len(self.index))] if self.shuffle else self.index
-        return iter(index.tensor_split(len(self)))

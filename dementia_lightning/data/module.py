@@ -21,8 +21,9 @@ from dementia_lightning.cohort.manifest import read_manifest, refuse_duplicates
 from dementia_lightning.cohort.records import Cohort, Recording
 from dementia_lightning.cohort.splits import CrossValidation, Fold
 from dementia_lightning.data.augment import Augment
-from dementia_lightning.data.batches import Column, Columns, EvenBatches, LazyColumns, Rows
+from dementia_lightning.data.batches import Column, Columns, LazyColumns, Rows
 from dementia_lightning.data.context import Categories, categories_of, context_array, context_views
+from dementia_lightning.data.sampling import EvenBatches, balanced_weights, index_of, training_epoch
 from dementia_lightning.errors import UserError, require_number
 from dementia_lightning.features.preparation import Prepared, digests, prepare
 from dementia_lightning.features.repeats import likenesses_of, refuse_repeats
@@ -38,7 +39,8 @@ class CohortDataModule(LightningDataModule):
     """Serves one fold of a cohort, as the samples that an extractor makes of it.
 
     Recordings are prepared when they are first needed. Set `fold` to choose the split; by default
-    it is the first of five folds of participants, or of as many as the smaller class allows.
+    it is the first of five folds of participants, or of as many as the smaller class allows. Set
+    `epoch_samples` to train on only that many samples of each recording in an epoch.
 
     Args:
         manifest: The CSV or XLSX file. `read_manifest` describes the next five arguments.
@@ -59,6 +61,7 @@ class CohortDataModule(LightningDataModule):
     """
 
     extractor_type: type[Extractor]
+    epoch_samples: int | None = None
 
     def __init__(
         self,
@@ -230,6 +233,9 @@ class CohortDataModule(LightningDataModule):
         on_gpu = any(isinstance(column, Tensor) and column.is_cuda for column in columns.values())
         to_gpu = self.trainer is not None and self.trainer.strategy.root_device.type == "cuda"
         weights = balanced_weights(rows) if self.balance else pd.Series(1.0, rows.index)
+        batches = EvenBatches(index_of(rows), self.batch_size, shuffle=False)
+        if shuffle:
+            batches, weights = training_epoch(rows, weights, self.batch_size, self.epoch_samples)
         weights = weights.reindex(self.samples.index, fill_value=0)
         columns["weight"] = torch.tensor(weights.to_numpy(np.float32))
         columns["label"] = torch.tensor(self.samples["label"].to_numpy(np.int64))
@@ -238,9 +244,7 @@ class CohortDataModule(LightningDataModule):
             Columns(columns) if is_selected else LazyColumns(columns),
             batch_size=None,
             collate_fn=_as_it_is,
-            sampler=EvenBatches(
-                torch.tensor(rows.index.to_numpy()), self.batch_size, shuffle=shuffle
-            ),
+            sampler=batches,
             num_workers=0 if on_gpu else self.num_workers,
             pin_memory=is_selected and to_gpu and not on_gpu,
         )
@@ -261,12 +265,3 @@ def view_columns(
         return prepared.arrays(name, cache)
 
     return {name: Rows(partial(arrays, name)) for name in names}
-
-
-def balanced_weights(rows: pd.DataFrame) -> pd.Series:
-    """Weights with a mean of 1 that even out classes, their people, and a person's recordings."""
-    samples = rows.groupby(["participant", "recording"])["sample"].transform("size")
-    recordings = rows.groupby("participant")["recording"].transform("nunique")
-    people = rows.groupby("label")["participant"].transform("nunique")
-    weights = 1 / (samples * recordings * people)
-    return weights / weights.mean()

@@ -27,13 +27,14 @@ def write_ensembles(runs: Sequence[Run]) -> list[Run]:
     """
     models = [run for run in runs if not (run.info.baseline or run.info.members)]
     groups = grouped(sorted(models, key=lambda run: run.name), lambda run: run.info.comparable)
-    return [_write(members) for members in groups.values() if len(members) > 1]
+    return [write_ensemble(members) for members in groups.values() if len(members) > 1]
 
 
-def _write(members: Sequence[Run]) -> Run:
+def write_ensemble(members: Sequence[Run]) -> Run:
+    """The mean of these runs, as a run beside them."""
     first, info = members[0], _info(members)
     # With the members' results in its name, a repaired member gives a new ensemble if it differs.
-    identity = fingerprint([(member.name, member.info.files) for member in members])[:10]
+    identity = fingerprint([(member.name, member.info.results) for member in members])[:10]
     run = Run(first.path.with_name("-".join(["ensemble", *["debug"] * info.debug, identity])))
     if run.is_done():
         return run
@@ -61,6 +62,7 @@ def _info(members: Sequence[Run]) -> RunInfo:
         optimistic=any(info.optimistic for info in infos),
         searched=any(info.searched for info in infos),
         fits=0,
+        has_models=True,
         preprocessing={},
         code={},
         source="",

@@ -100,6 +100,8 @@ class FitCounter:
         fits = [(Run(job.path), n) for job in jobs for n in range(job.spec.study.protocol.fits)]
         self._waiting = [(run, fold) for run, fold in fits if not run.fold_info(fold)]
         self.total = len(self._waiting)
+        pruned = [job for job in jobs if job.spec.recipe.checkpoints == "best"]
+        self._dropped = sum(job.spec.study.protocol.fits for job in pruned[2:])
 
     def __call__(self) -> int:
         found = {fit: fit[0].fold_info(fit[1]) for fit in self._waiting}
@@ -114,7 +116,8 @@ class FitCounter:
 
     def _estimate(self, seconds: float, stored: int) -> None:
         if seconds * (left := len(self._waiting)) >= _LONG_SECONDS:
+            disk = size(stored * max(left - self._dropped, 1))
             say(
                 f"The first fit took {duration(seconds)}. If the other {left:,} are like it, they "
-                f"take {duration(seconds * left)} as one job, and {size(stored * left)} of disk."
+                f"take {duration(seconds * left)} as one job, and {disk} of disk."
             )

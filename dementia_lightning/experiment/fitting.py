@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ from lightning.pytorch.plugins import TorchCheckpointIO
 from torch.optim.lr_scheduler import ReduceLROnPlateau
 
 from dementia_lightning.cohort.splits import Fold
-from dementia_lightning.errors import UserError, require_number
+from dementia_lightning.errors import UserError, require_choice, require_number
 from dementia_lightning.experiment.callbacks import (
     AtFitStart,
     Curves,
@@ -39,6 +39,7 @@ from dementia_lightning.files import replacing
 from dementia_lightning.models.classifier import Classifier
 from dementia_lightning.models.closed_form import ClosedForm
 from dementia_lightning.models.views import Views
+from dementia_lightning.precision import has_bf16
 
 _ROWS_AT_ONCE = 256
 """For a model whose fit does not depend on the batches."""
@@ -60,10 +61,12 @@ class Recipe:
         model: Makes a model for the data's views.
         callbacks: Makes the user's callbacks.
         loggers: Makes the user's Lightning loggers, given the fold's folder.
-        trainer: Arguments of `trainer_type`. A `precision` of `None` is bf16 on a GPU that has it.
+        trainer: Arguments of `trainer_type`. A `precision` of `None` is bf16 where that is faster.
         trainer_type: `Trainer`, or a subclass.
         seed: Of training. The protocol has its own.
         reuse_trunk: Whether frozen trunks' outputs are cached.
+        epoch_samples: How many of each recording's samples an epoch draws, or `all`, as is `None`.
+        checkpoints: Which runs of the sweep keep their models: `all`, the `best` or `none`.
     """
 
     model: Callable[[Views], Classifier]
@@ -73,9 +76,14 @@ class Recipe:
     trainer_type: type[Trainer] = Trainer
     seed: int = 0
     reuse_trunk: bool = True
+    epoch_samples: int | Literal["all"] | None = None
+    checkpoints: str = "all"
 
     def __post_init__(self) -> None:
         require_number("seed", self.seed, 0, whole=True)
+        require_choice("checkpoints", self.checkpoints, ("all", "best", "none"))
+        if self.epoch_samples not in (None, "all"):
+            require_number("epoch_samples", self.epoch_samples, 1, whole=True)
         devices = self.trainer.get("devices", 1)
         if (
             (len(devices) if isinstance(devices, list) else devices) != 1
@@ -89,6 +97,11 @@ class Recipe:
                 "over GPUs with hydra/launcher=joblib."
             )
 
+    @property
+    def allows_bf16(self) -> bool:
+        """Whether the user has asked for no other precision."""
+        return "bf16" in str(self.trainer.get("precision") or "bf16")
+
     def make_trainer(
         self,
         model: Classifier,
@@ -100,15 +113,16 @@ class Recipe:
         given = {name: value for name, value in self.trainer.items() if value is not None}
         if isinstance(model, ClosedForm):
             given["accelerator"] = "cpu"
-        has_bf16 = False
         if given.get("accelerator", "auto") != "cpu" and torch.cuda.is_available():
             index = given["devices"][0] if isinstance(given.get("devices"), list) else 0
-            choose_device(f"cuda:{index}", remedy="trainer.accelerator=cpu")
-            has_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
+            in_bf16 = has_bf16(choose_device(f"cuda:{index}", remedy="trainer.accelerator=cpu"))
+        else:  # A CPU gains only on networks. A few dense layers lose more by the conversions.
+            has_network = bool(model.all_streams()) and not isinstance(model, ClosedForm)
+            in_bf16 = has_network and has_bf16(torch.device("cpu"))
         defaults: dict[str, Any] = {
             "devices": 1,
             "max_epochs": model.epochs,
-            "precision": "bf16-mixed" if has_bf16 else 32,
+            "precision": "bf16-mixed" if in_bf16 else 32,
             "default_root_dir": folder,
             "enable_checkpointing": any(isinstance(c, Checkpoint) for c in callbacks),
             "enable_model_summary": False,
@@ -159,6 +173,7 @@ def fit_fold(
         fold = study.protocol.with_validation(fold, study.data.samples)
     columns = {view: study.data.columns[view].made() for view in model.reads}
     data = study.data.select(fold, columns)
+    data.epoch_samples = None if recipe.epoch_samples == "all" else recipe.epoch_samples
     if isinstance(model, ClosedForm):
         data.batch_size = _ROWS_AT_ONCE
 

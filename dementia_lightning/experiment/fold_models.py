@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from dementia_lightning.cache import Cache
-from dementia_lightning.data.batches import Columns, EvenBatches
+from dementia_lightning.data.batches import Columns
 from dementia_lightning.data.module import view_columns
+from dementia_lightning.data.sampling import EvenBatches
 from dementia_lightning.errors import refuse
 from dementia_lightning.experiment.attribution import Attribution, attribute
 from dementia_lightning.experiment.heat_maps import heat_maps
@@ -22,6 +23,7 @@ from dementia_lightning.features.preparation import Prepared
 from dementia_lightning.features.samples import Samples
 from dementia_lightning.models.classifier import load_model
 from dementia_lightning.models.linear import Linear
+from dementia_lightning.models.stream import move_together
 from dementia_lightning.models.views import Batch
 from dementia_lightning.progress import progress
 from dementia_lightning.runs.folder import Run
@@ -57,7 +59,8 @@ class FoldModels:
         self.reads = self.models[0].reads
 
     def _load(self, flow: Collection[str] = ()) -> None:
-        self.models = [load_model(path, flow).to(self.device) for path in self._checkpoints]
+        self.models = [load_model(path, flow) for path in self._checkpoints]
+        move_together(self.models, self.device)
         self.views = self.models[0].declared_views
 
     def mismatch(self, samples: Samples) -> str | None:

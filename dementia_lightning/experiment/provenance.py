@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -98,22 +99,27 @@ def check_code(run: Run, *, allow_changed: bool) -> list[str]:
         arguments = [stored_arguments(run.checkpoints()[0]), info.preprocessing["arguments"]]
         now |= code_named_in(arguments)
         same_release = info.settings.get("version") == __version__
-        changed = listed(changed_since(info.code, now, same_release=same_release, training=False))
+        changed = changed_since(info.code, now, same_release=same_release, training=False)
     else:
         try:
-            changed = " or ".join(_changed_in_format_1(info))
+            changed = [" or ".join(own)] if (own := _changed_in_format_1(info)) else []
         except UserError as error:
             missing = str(error).partition(" ")[0]
             return [f"Its code could not be checked for changes, as {missing} is not here."]
-    if not changed:
-        return []
     if allow_changed is not True:
+        refuse_changed(run, changed)
+    note = "The code in {} has changed since training, so its test may no longer hold."
+    return [note.format(listed(changed))] if changed else []
+
+
+def refuse_changed(run: Run, modules: Sequence[str]) -> None:
+    """Refuse a run if any of its modules has been edited."""
+    if modules:
         raise UserError(
-            f"The code in {changed} has changed since {run.path} was trained, so its scores may no "
-            "longer be those that were tested. Restore that code or train again, or set "
-            "allow_changed_code=true to go on all the same."
+            f"The code in {listed(modules)} has changed since {run.path} was trained, so its "
+            "scores may no longer be those that were tested. Restore that code or train again, or "
+            "set allow_changed_code=true to go on all the same."
         )
-    return [f"The code in {changed} has changed since training, so its test may no longer hold."]
 
 
 def _changed_in_format_1(info: RunInfo) -> list[str]:

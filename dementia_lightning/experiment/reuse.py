@@ -17,9 +17,12 @@ from dementia_lightning.features.samples import Samples
 from dementia_lightning.models.classifier import Classifier
 from dementia_lightning.models.stream import Stream
 from dementia_lightning.models.views import Batch
+from dementia_lightning.precision import has_bf16
 from dementia_lightning.progress import progress
 
 _BATCH = 128
+_ENOUGH_FOR_BF16 = 32
+"""Rounding can move one sample's score by 0.04, but it averages out over this many."""
 
 
 class TrunkOutputs:
@@ -27,10 +30,15 @@ class TrunkOutputs:
 
     The outputs are cached on disk. On a GPU they stay on the device, if they fit in half of its
     free memory, until another trunk reads the same view.
+
+    Args:
+        prepared: The recordings.
+        cache: Where the outputs are kept.
+        bf16: Whether trunks may run in it, where that is faster and changes no score by much.
     """
 
-    def __init__(self, prepared: Prepared, cache: Cache) -> None:
-        self.prepared, self.cache = prepared, cache
+    def __init__(self, prepared: Prepared, cache: Cache, *, bf16: bool = True) -> None:
+        self.prepared, self.cache, self.bf16 = prepared, cache, bf16
         self._held: dict[str, tuple[str, Column]] = {}
 
     def in_place_of(self, columns: Mapping[str, Column], model: Classifier) -> dict[str, Column]:
@@ -52,15 +60,17 @@ class TrunkOutputs:
         return self._held[stream.view][1]
 
     def _entry(self, stream: Stream, key: str, samples: Samples, device: torch.device) -> Any:
+        rounds = self.bf16 and stream.tolerates_bf16 and len(samples) >= _ENOUGH_FOR_BF16
+        dtype = torch.bfloat16 if rounds and has_bf16(device) else torch.float32
+
         def fill(writer: EntryWriter) -> dict[str, Any]:
             for start in range(0, len(samples), _BATCH):
                 images = torch.tensor(samples.arrays[stream.view][start : start + _BATCH])
-                with torch.no_grad(), torch.autocast(device.type, enabled=False):
-                    outputs = stream.trunk.in_parts(images.to(device))
+                outputs = stream.trunk.in_parts(images.to(device), dtype)
                 writer.append("features", outputs.cpu().numpy())
             return {}
 
-        settings = [code_of(type(stream)), key, samples.key, stream.view]
+        settings = [code_of(type(stream)), key, samples.key, stream.view, str(dtype)]
         return self.cache.entry(samples.digest, TRUNK, settings, fill).arrays["features"]
 
 
@@ -80,7 +90,8 @@ class TrunkReuse(Callback):
         if not (isinstance(data, CohortDataModule) and isinstance(pl_module, Classifier)):
             return
         if self._trunks is None or self._trunks.prepared is not data.with_extras:
-            self._trunks = TrunkOutputs(data.with_extras, data.cache)
+            bf16 = "bf16" in trainer.precision
+            self._trunks = TrunkOutputs(data.with_extras, data.cache, bf16=bf16)
         # Looked up at the first batch, as the model may adapt its trunks when training starts.
         column_of = cache(self._trunks.of)
 

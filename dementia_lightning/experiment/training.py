@@ -43,18 +43,22 @@ def train_run(
     torch.set_num_threads(cores())
     reads = list(recipe.model(data.views).reads)
     run.update(status="running", error=None, files={}, preprocessing=describe(data), reads=reads)
-    folds, trunks = protocol.split(data.samples), TrunkOutputs(data.with_extras, data.cache)
-    is_large = True
+    trunks = TrunkOutputs(data.with_extras, data.cache, bf16=recipe.allows_bf16)
+    folds, is_large = protocol.split(data.samples), True
+    has_models = recipe.checkpoints != "none" and not run.info.debug
     for index, fold in enumerate(folds):
-        if run.has_fold(index):
+        checkpoint = (folder := run.fold_path(index)) / "model.ckpt"
+        if run.has_fold(index) and (checkpoint.is_file() or not has_models):
             for row in run.table("curves", index).to_dict("records"):
                 on_epoch(index, row)
             continue
         if is_large:
             free_models()
-        shutil.rmtree(folder := run.fold_path(index), ignore_errors=True)
+        shutil.rmtree(folder, ignore_errors=True)
         with _fold_loggers(run, index, recipe) as loggers:
             fit = fit_fold(recipe, study, fold, trunks, folder, loggers, partial(on_epoch, index))
+            if has_models:
+                fit.model.trainer.save_checkpoint(checkpoint, weights_only=True)
             _write_fold(run, index, fit, data.samples)
         run.mark_fold(index, fit.seconds, fit.device)
         is_large = fit.seconds > _QUICK_SECONDS
@@ -76,6 +80,8 @@ def train_run(
     info = run.info
     run.write_metrics(evaluate(joined["predictions"], info.decision, optimistic=info.optimistic))
     devices = {done.device for index in range(len(folds)) if (done := run.fold_info(index))}
+    if not has_models:
+        run.drop_models()  # An earlier command may have kept some.
     run.update(status="done", devices=sorted(devices), files=run.checksums())
 
 
@@ -101,8 +107,6 @@ def _fold_loggers(run: Run, index: int, recipe: Recipe) -> Iterator[Sequence[Log
 
 
 def _write_fold(run: Run, index: int, fit: Fit, samples: pd.DataFrame) -> None:
-    if not run.info.debug:
-        fit.model.trainer.save_checkpoint(run.fold_path(index) / "model.ckpt", weights_only=True)
     place = {"repeat": fit.fold.repeat, "fold": fit.fold.number}
     people = [
         (*place.values(), participant, split)

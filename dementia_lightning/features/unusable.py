@@ -57,6 +57,13 @@ def without(cohort: Cohort, exclusions: Iterable[Exclusion]) -> tuple[Cohort, li
     return replace(cohort, recordings=kept), [exclusion for _, exclusion in found if exclusion]
 
 
+def exclusions_in(table: pd.DataFrame, recordings: Iterable[Recording]) -> list[Exclusion]:
+    """What `exclusions_table` was made from, among these rows of the manifest."""
+    by_row = {(each.row, each.participant): each for each in table.itertuples()}
+    found = ((r, by_row.get((r.where, r.participant))) for r in recordings)
+    return [Exclusion(r, each.cause, each.message) for r, each in found if each]
+
+
 def exclusions_table(exclusions: Iterable[Exclusion]) -> pd.DataFrame:
     """A row for each, under `COLUMNS`."""
     rows = [

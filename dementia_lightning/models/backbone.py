@@ -8,6 +8,7 @@ from typing import Any
 import timm
 import torch
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from timm.models.resnet import ResNet
 from timm.models.vgg import VGG
 from torch import Tensor, fx, nn
 from torch.nn import functional as F
@@ -94,6 +95,11 @@ class FullyConnected(nn.Module):
         # Both are stored with channels last, so this copies neither.
         rows, weight = (x.permute(0, 2, 3, 1).flatten(1) for x in (maps, self.weight))
         return F.linear(rows, weight, self.bias)[..., None, None]
+
+
+def tolerates_bf16(network: nn.Module) -> bool:
+    """Whether it is of a family whose features have been seen to hardly change in bfloat16."""
+    return isinstance(network, ResNet | VGG)
 
 
 def last_block(network: nn.Module) -> str:

@@ -22,6 +22,7 @@ from dementia_lightning.models.stream import Stream
 from dementia_lightning.models.vector import Standardise
 from dementia_lightning.models.views import Batch, Batches, as_views
 from dementia_lightning.naming import class_named, name_of
+from dementia_lightning.precision import computing_in
 
 OptimizerFactory = Callable[..., Optimizer]
 """Makes an optimiser from parameters."""
@@ -43,12 +44,15 @@ class Classifier(LightningModule):
         decision: How a recording's samples decide: by `vote`, by their `mean` score, or by their
             mean log-`odds`.
         epochs: How long it trains unless `trainer.max_epochs` is given.
+        epoch_samples: How many of each recording's samples `train` draws in an epoch, unless the
+            key of that name is given. `None` is all of them.
         is_baseline: Whether it never sees the person move.
         declared_views: The `views` that it was built from.
     """
 
     decision: ClassVar[Literal["vote", "mean", "odds"]] = "mean"
     epochs: ClassVar[int] = 40
+    epoch_samples: ClassVar[int | None] = None
     is_baseline: ClassVar[bool] = False
 
     def __init__(
@@ -124,14 +128,15 @@ class Classifier(LightningModule):
 
     def predict_step(self, batch: Batch, batch_idx: int = 0, dataloader_idx: int = 0) -> Tensor:
         """The `(B,)` probabilities, in full precision so that any machine gives the same ones."""
-        with torch.autocast(self.device.type, enabled=False):
+        with computing_in(torch.float32, self.device):
             return torch.sigmoid(self(batch).cpu().double())
 
     def on_train_end(self) -> None:
         # Running statistics trail the weights, and a small cohort ends before they catch up.
         learning = [module for module in self.modules() if module.training]
         self.eval()
-        estimate_statistics(learning, self, self._on_device(self._train_loader))
+        with self.trainer.precision_plugin.train_step_context():
+            estimate_statistics(learning, self, self._on_device(self._train_loader))
         for module in learning:
             module.training = True
 

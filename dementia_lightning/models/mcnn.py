@@ -25,6 +25,7 @@ class MCNN(Classifier):
 
     decision = "vote"
     epochs = 5
+    epoch_samples = 10
 
     def __init__(
         self,

@@ -12,6 +12,7 @@ from dementia_lightning.errors import UserError, require_choice
 from dementia_lightning.files import fingerprint
 from dementia_lightning.models import backbone as backbones
 from dementia_lightning.models.views import Batch, as_views
+from dementia_lightning.precision import computing_in
 from dementia_lightning.views import View
 
 Finetune = Literal["head", "last_block", "all"]
@@ -80,9 +81,13 @@ class Trunk(nn.Module):
         features: Tensor = self.layers(self.normalise(images))
         return features.clamp(-_HALF_MAX, _HALF_MAX).half().movedim(1, -1)
 
-    def in_parts(self, images: Tensor) -> Tensor:
+    @torch.no_grad()
+    def in_parts(self, images: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
         """`forward` for any number of images, as many at a time as suits their device."""
-        return torch.cat([self(part) for part in images.split(128 if images.is_cuda else 16)])
+        with computing_in(dtype, images.device):
+            parts = [self(part) for part in images.split(128 if images.is_cuda else 16)]
+        with computing_in(torch.float32, images.device):  # Autocast cannot join float16.
+            return torch.cat(parts)
 
     def key(self) -> str:
         """Equal for trunks that compute the same function."""
@@ -134,6 +139,7 @@ class Stream(nn.Module):
         self.features: int = getattr(network, "head_hidden_size", network.num_features)
         self.last_block = backbones.last_block(network)
         self.channels_last = getattr(network, "output_fmt", "") == "NHWC"
+        self.tolerates_bf16 = backbones.tolerates_bf16(network)
         self.finetune, self.is_frozen = finetune, finetune != "all"
 
         if finetune == "last_block":
@@ -193,6 +199,17 @@ def _sharing_weights(module: nn.Module) -> nn.Module:
     """A copy that shares the frozen weights' memory, so that many fold models fit at once."""
     shared = {id(p): nn.Parameter(p.data, requires_grad=False) for p in module.parameters()}
     return deepcopy(module, shared)
+
+
+def move_together(models: Sequence[nn.Module], to: torch.device | torch.dtype) -> None:
+    """Move models so that the weights which they share are copied once, and stay shared."""
+    weights = [weight for model in models for weight in model.parameters()]
+    shared = {weight.data_ptr(): weight.data for weight in weights}
+    moved = {place: weight.to(to) for place, weight in shared.items()}
+    for weight in weights:
+        weight.data = moved[weight.data_ptr()]
+    for model in models:
+        model.to(to)
 
 
 def _replace_relu(network: nn.Module, activation: type[nn.Module]) -> int:

@@ -16,7 +16,7 @@ from dementia_lightning.runs.folder import Run
 from dementia_lightning.runs.sweep import Sweep
 
 
-def find_run(path: str | Path) -> Run:
+def find_run(path: str | Path, *, needs_models: bool = True) -> Run:
     """A run, a bundle, or a sweep's best model, with its files verified.
 
     Raises:
@@ -35,6 +35,11 @@ def find_run(path: str | Path) -> Run:
     if run.info.status != "done":
         raise UserError(f"{run.path} is {run.info.status}. Run its `train` command again first.")
     run.verify()
+    if needs_models and not all(each.info.has_models for each in run.members() or [run]):
+        raise UserError(
+            f"The models of {run.path} were not kept. `dementia-lightning export "
+            f"run={shlex.quote(str(run.path))}` trains them again. Then use its bundle."
+        )
     return run
 
 

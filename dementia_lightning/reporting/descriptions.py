@@ -152,6 +152,8 @@ def _training(settings: Settings) -> str:
         text += ", stopping early on participants set aside from the training fold" * stops
     if size := settings.get("data.batch_size"):
         text += f", in batches of {size}"
+    if (most := settings.get("epoch_samples", "all")) != "all":
+        text += f". Each epoch drew up to {most} samples of each recording, without replacement"
     extras = {"scheduler": "A {} schedule set the rate.", "augment": "Samples were augmented ({})."}
     used = [
         words.format(settings[k])

@@ -14,6 +14,7 @@ RECORDINGS = "data.recordings"
 """Stands in for the manifest, whose path is never a setting, when runs read different ones."""
 _NAMES = {
     "data": "kind of data",
+    "epoch_samples": "samples a recording in each epoch",
     "model.cost": "SVM cost",
     "model.finetune": "trained layers",
     "optimizer": "optimiser",

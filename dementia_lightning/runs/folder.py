@@ -85,6 +85,7 @@ class RunInfo:
         debug: Whether it was a trial on a few participants, which is never ranked.
         synthetic: Whether the cohort was made up.
         fits: How many fold models it has when it is done.
+        has_models: Whether those were kept. If not, `export` trains them again.
         preprocessing: How a new recording becomes this run's views.
         versions: Of this package and its main libraries.
         code: The checksum of each module that it was trained with.
@@ -110,6 +111,7 @@ class RunInfo:
     debug: bool = False
     synthetic: bool = False
     fits: int = 0
+    has_models: bool = True
     preprocessing: dict[str, Any] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
     code: dict[str, str] = field(default_factory=dict)
@@ -121,6 +123,11 @@ class RunInfo:
     files: dict[str, str] = field(default_factory=dict)
     error: str | None = None
     format: int = FORMAT
+
+    @property
+    def results(self) -> dict[str, str]:
+        """`files` without the models."""
+        return {name: value for name, value in self.files.items() if not name.endswith(".ckpt")}
 
 
 @dataclass(frozen=True)
@@ -227,6 +234,13 @@ class Run:
         found = self.path.glob("fold-*/model.ckpt")
         return sorted(found, key=lambda path: int(path.parent.name.removeprefix("fold-")))
 
+    def drop_models(self) -> None:
+        """Delete a finished run's checkpoints. It stays whole if this is cut short."""
+        if self.info.has_models:
+            self.update(has_models=False, files=self.info.results)
+        for checkpoint in self.checkpoints():
+            checkpoint.unlink(missing_ok=True)
+
     def members(self) -> list["Run"]:
         """An ensemble's runs, which lie beside it or, in a bundle, inside it."""
         inside = self.path / "members"
@@ -235,12 +249,12 @@ class Run:
 
     def checksums(self) -> dict[str, str]:
         """The checksums of the results that are in the folder now, for `RunInfo.files`."""
-        files = [
-            *sorted(file for file in self.path.glob("[!.]*.csv") if file.name != PARTICIPANTS),
-            self.path / "metrics.json",
-            *self.checkpoints(),
-        ]
-        return {file.relative_to(self.path).as_posix(): checksum(file) for file in files}
+        tables = sorted(file for file in self.path.glob("[!.]*.csv") if file.name != PARTICIPANTS)
+        found = {file.name: checksum(file) for file in (*tables, self.path / "metrics.json")}
+        for fold, file in enumerate(self.checkpoints()):
+            recorded = info.files.get(file.name) if (info := self.fold_info(fold)) else None
+            found[file.relative_to(self.path).as_posix()] = recorded or checksum(file)
+        return found
 
     def is_done(self) -> bool:
         """Whether it finished, and all its files are as they were written."""
@@ -252,7 +266,8 @@ class Run:
 
     def verify(self) -> None:
         """Refuse a finished run or bundle of which any file is missing or damaged."""
-        if not self.info.debug and len(self.checkpoints()) != self.info.fits:
+        keeps_models = self.info.has_models and not self.info.debug
+        if keeps_models and len(self.checkpoints()) != self.info.fits:
             raise UserError(
                 f"{self.path} has {len(self.checkpoints())} of its {self.info.fits} fold models. "
                 "Copy the whole folder, or run its `train` command again to repair it."

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-import av
 import pandas as pd
 import pytest
 
+from benchmarks.recordings import write_slowed_faces
 from dementia_lightning.cli.main import run
 from tests.commands import auroc, only_run
 
@@ -16,31 +16,9 @@ SAME_PICTURE = (
 )
 
 
-def write_looped(source, target, speed, seconds=16):
-    """Back and forth at 5 frames a second, so that the loop makes no jump."""
-    with av.open(source) as clip:
-        frames = [frame.to_ndarray(format="rgb24") for frame in clip.decode(video=0)]
-    frames += frames[-2:0:-1]
-    with av.open(target, "w") as out:
-        height, width, _ = frames[0].shape
-        stream = out.add_stream(
-            "libx264", 5, {"preset": "ultrafast", "crf": "18"}, width=width, height=height
-        )
-        for tick in range(5 * seconds):
-            out.mux(stream.encode(av.VideoFrame.from_ndarray(frames[tick * speed % len(frames)])))
-        out.mux(stream.encode())
-
-
 @pytest.fixture(scope="module")
 def sweep(shared, tmp_path_factory, warm_cache):
-    folder, rows = tmp_path_factory.mktemp("real"), []
-    clips = sorted(
-        set((shared / "data/faces").iterdir()) - {shared / "data/faces/id2_vcd_swwp2s.mpg"}
-    )
-    for number, clip in enumerate(clips):
-        write_looped(clip, folder / f"{clip.stem}.mp4", speed=1 if number % 2 else 5)
-        rows.append((clip.stem, "MCI" if number % 2 else "normal", f"{clip.stem}.mp4"))
-    pd.DataFrame(rows, columns=["participant", "label", "recording"]).to_csv(folder / "sheet.csv")
+    folder = write_slowed_faces(tmp_path_factory.mktemp("real"), seconds=16).parent
     line = (
         f"train experiment=demo data.manifest={folder}/sheet.csv output={folder}/out logger=none "
         f"cache_dir={warm_cache.root} model.streams=[flow_x,flow_y] model.activation=relu "

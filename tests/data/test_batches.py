@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from dementia_lightning.cohort.splits import CrossValidation
 from dementia_lightning.data import MMSEDataModule
 from dementia_lightning.data.augment import Augment
-from dementia_lightning.data.batches import EvenBatches, Rows
-from dementia_lightning.data.module import balanced_weights
+from dementia_lightning.data.batches import Rows
+from dementia_lightning.data.sampling import EvenBatches, balanced_weights, training_epoch
 from dementia_lightning.flow import tvl1
 from dementia_lightning.views import View
 
@@ -79,3 +79,22 @@ def test_more_positive_segments_are_trained_on_but_never_scored(faces, warm_cach
     tested = torch.cat([batch["label"] for batch in data.test_dataloader()])
     assert trained.bincount().tolist() == [2, 6]
     assert tested.bincount().tolist() == [2, 2]
+
+
+@given(st.lists(st.integers(1, 30), min_size=2, max_size=6), st.integers(1, 12))
+def test_epochs_draw_fresh_samples_and_each_recording_keeps_its_weight(counts, most):
+    rows = pd.DataFrame(
+        [(f"P{r // 2}", r, r // 2 % 2, n) for r, count in enumerate(counts) for n in range(count)],
+        columns=["participant", "recording", "label", "sample"],
+    )
+    whole = balanced_weights(rows)
+    batches, weights = training_epoch(rows, whole, 8, most)
+    times = pd.Series(0, rows.index)
+    for epoch in range(5):
+        getattr(batches, "set_epoch", int)(epoch)
+        drawn = rows.loc[torch.cat(list(batches)).numpy()]
+        times[drawn.index] += 1
+        assert drawn.groupby("recording").size().tolist() == [min(n, most) for n in counts]
+        assert times.groupby(rows["recording"]).agg(np.ptp).max() <= 1
+        shares = weights[drawn.index].groupby(drawn["recording"]).sum() / len(drawn)
+        np.testing.assert_allclose(shares, whole.groupby(rows["recording"]).sum() / len(rows))

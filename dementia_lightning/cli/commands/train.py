@@ -20,6 +20,7 @@ from dementia_lightning.experiment.ensemble import TOO_FEW, write_ensembles
 from dementia_lightning.experiment.estimate import Endings, announcement, showing_progress
 from dementia_lightning.experiment.fitting import quieten
 from dementia_lightning.experiment.jobs import Job, failures, launch_until_over
+from dementia_lightning.experiment.pruning import prune
 from dementia_lightning.progress import say
 from dementia_lightning.reporting.sweep import check_report_files, report_sweep
 from dementia_lightning.runs.folder import Run
@@ -53,6 +54,8 @@ def task(command: "Command", composition: DictConfig) -> float:
         for each in (*baselines, job):
             each.train(loggers_of(config).dashboards)
         launching.note_gpu(command, works=job.status != "pending")
+    if job.spec.recipe.checkpoints == "best":  # Now, so that the disk never holds them all.
+        prune(Sweep(job.sweep), command.id, "best")
     if not is_planned:
         if not job.is_over():
             job.fail()
@@ -121,6 +124,7 @@ def finish(command: "Command", config: DictConfig) -> Path:
         if config.ensemble and all(run.info.status == "done" for run in runs):
             sweep.mark_latest(ensembles := write_ensembles(runs), command.id)
             runs += ensembles
+        prune(sweep, command.id, config.get("checkpoints", "all"))
         sweep.mark_decision(config.decision)
         if note := sweep.write_exclusions():
             say(note)
