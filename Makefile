@@ -18,6 +18,9 @@ demo: $(READY)
 	$(RUN) train experiment=screen data.image_size=64 data.manifest=demo/faces/manifest.csv \
 		output=demo/screen
 	$(RUN) train experiment=demo data.manifest=demo/faces/manifest.csv output=demo/face-runs
+	$(RUN) synth data=speech output=demo/talks participants=20 seconds=16
+	$(RUN) train -m data=mmse,speech model=linear ensemble=true data.image_size=64 \
+		data.manifest=demo/talks/manifest.csv output=demo/face-and-speech
 	$(RUN) synth data=bsl output=demo/signers participants=20 seconds=120
 	$(RUN) train experiment=demo data=bsl model=shallow,svm trainer.max_epochs=40 \
 		data.manifest=demo/signers/manifest.csv output=demo/signing-runs

@@ -65,8 +65,8 @@ def check_page(
         [*problems, *concerns(checked)],
         sheets,
         marks,
+        shown_of(checked),
         figures=False,
-        shows=shown_of(checked),
     )
 
 

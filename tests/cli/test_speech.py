@@ -58,6 +58,17 @@ def test_each_bad_recording_gets_one_message_and_the_rest_are_used(cli, faces):
     assert "Forgot 0" not in cli("cache forget=P1 data.manifest=talks.csv")
 
 
+def test_a_copy_that_was_trimmed_and_saved_again_under_another_id_is_refused(cli):
+    sounds = [Interview.of(Scene(n, 0, 14, 15, 160, 120)).sound for n in range(2)]
+    files = [write_sound(Path(f"{n}.wav"), sound) for n, sound in enumerate(sounds)]
+    files.append(write_sound(Path("copy.mp3"), sounds[0][21_234:] / 3, 44_100))
+    rows = {"participant": [*"ABC"], "label": ["MCI", "normal", "normal"], "recording": files}
+    pd.DataFrame(rows).to_csv("talks.csv")
+    printed = cli(f"check {SPEECH} data.speaker=alone", status=1)
+    assert printed.count("hold the same speech") == 1
+    assert "of A and C" in printed
+
+
 def test_how_the_sound_was_recorded_is_a_confound(cli):
     def as_recorded(sound, label):
         noise = np.random.default_rng(0).normal(0, 0.002, len(sound))

@@ -14,6 +14,7 @@ from dementia_lightning.features.likeness import Likeness
 from dementia_lightning.features.preparation import Prepared, for_each
 from dementia_lightning.features.repeats.faces import same_faces
 from dementia_lightning.features.repeats.movement import continuations, copies
+from dementia_lightning.features.repeats.sounds import same_sounds
 from dementia_lightning.features.samples import Samples
 
 _REMEDY = (
@@ -32,12 +33,14 @@ def find_repeats(
     people = np.unique(ids, return_inverse=True)[1]
     moving = {n: each.keypoints for n, each in enumerate(likenesses) if each.keypoints}
     looks = {n: each.looks for n, each in enumerate(likenesses) if len(each.looks)}
+    sounds = {n: each.sound for n, each in enumerate(likenesses) if each.sound}
     cleared = {frozenset((id_key(r.participant), o)) for r in recordings for o in r.differs_from}
     found: dict[frozenset[str], tuple[int, int, str]] = {}
     for pairs, what in (
         (copies(moving, people), "hold the same movement, so one is a copy of the other"),
         (continuations(moving, people), "are two parts of one recording"),
         (_parts_of_a_file(recordings, moving.keys() - looks.keys()), "are parts of one file"),
+        (same_sounds(sounds, people), "hold the same speech, so one is a copy of the other"),
         (same_faces(looks, people), "seem to show the same person"),
     ):
         for a, b in pairs:

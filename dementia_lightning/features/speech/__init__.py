@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from dementia_lightning.cache import Cache, EntryWriter
 from dementia_lightning.cohort.records import SPOKEN, Layout, Source
 from dementia_lightning.errors import UserError
+from dementia_lightning.features.likeness import Likeness
+from dementia_lightning.features.repeats.sounds import marks_of
 from dementia_lightning.features.samples import Extractor, Footage, Preview, Samples, Summary
 from dementia_lightning.features.speech.activity import bridged
 from dementia_lightning.features.speech.extra import require_extra
@@ -203,7 +205,14 @@ class SpeechFeatures(Extractor):
         return [*map(self._model, keys), *map(model_file, [FACE_DETECTOR, FACE_MESH] * has_sound)]
 
     def preview(self, source: Source, cache: Cache) -> Preview:
-        return speech_preview(self.heard(source, cache))
+        samples = self.heard(source, cache)
+        return replace(speech_preview(samples), likeness=self.likeness(source, samples, cache, 1))
+
+    def likeness(self, source: Source, samples: Samples, cache: Cache, threads: int) -> Likeness:
+        if "power" not in samples.arrays:
+            return Likeness()
+        is_own = samples.arrays["heard"] == Who.PARTICIPANT
+        return Likeness(sound=marks_of(samples.arrays["power"], is_own))
 
     def _speaker(self, source: Source) -> Speaker:
         return Speaker.of(source.speaker or self.speaker)
