@@ -23,7 +23,7 @@ from dementia_lightning.features.speech.model_files import VOICE, WORDS, speech_
 from dementia_lightning.features.speech.preview import speech_preview
 from dementia_lightning.features.speech.speaker import Speaker
 from dementia_lightning.features.speech.timing import UNITS, timing_of
-from dementia_lightning.features.speech.voice import spoken, transcribed, voice_of, voice_width
+from dementia_lightning.features.speech.voice import levelled, transcribed, voice_of, voice_width
 from dementia_lightning.features.speech.words import embedded, words_width
 from dementia_lightning.landmarks.model_files import FACE_DETECTOR, FACE_MESH, model_file
 from dementia_lightning.sound.reader import RATE, STEP, Sound
@@ -182,13 +182,11 @@ class SpeechFeatures(Extractor):
         heard, [channel] = samples.arrays["heard"], samples.arrays["channel"]
         blocks = mono(Sound(source), None if np.isnan(channel) else int(channel))
         is_own, whisper = heard == Who.PARTICIPANT, self._model("voice_backbone")
-        loudness = 10 * np.log10(samples.arrays["power"][is_own].mean())
+        blocks = levelled(blocks, 10 * np.log10(samples.arrays["power"][is_own].mean()))
         if view == "voice":
-            return voice_of(spoken(blocks, is_own, loudness), self.sample_rate or RATE, whisper)[
-                None
-            ]
+            return voice_of(blocks, is_own, self.sample_rate or RATE, whisper)[None]
         kept = bridged(is_own, 1.0) & (heard <= Who.PARTICIPANT)  # Pauses tell where words end.
-        text = transcribed(spoken(blocks, kept, loudness), kept, whisper)
+        text = transcribed(blocks, kept, whisper)
         return embedded(text, self._model("words_backbone"))[None]
 
     def checked_measures(self, means: pd.DataFrame) -> pd.DataFrame:

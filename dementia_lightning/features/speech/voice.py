@@ -2,11 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import chain, compress, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+from scipy.fft import rfft
+from scipy.signal.windows import hann
 
 from dementia_lightning.errors import SetupError
 from dementia_lightning.features.speech.activity import Flags, runs
@@ -15,11 +19,14 @@ from dementia_lightning.features.speech.model_files import config_of, loaded
 from dementia_lightning.sound.reader import FRAME, RATE, STEP, Wave, in_blocks
 from dementia_lightning.sound.transcripts import plain_words
 
-_WINDOW = 5 * RATE
+_WINDOW, _FEWEST_WINDOWS = 500, 4
+"""A window has so many columns of 10 ms."""
+_PADDED = 3
+"""The frames at each end of a file that a codec may have filled or faded."""
 _LOUDNESS = -20.0
 """Decibels under full scale, to which the participant's speech is brought."""
-_FAINTEST = -0.25
-"""On Whisper's scale, about 60 dB under the speech's peaks. Below it lies a codec's noise."""
+_FAINTEST = 1e-5
+"""A band's power some 55 dB under the speech's peaks. Below it lies a codec's noise."""
 _PASSBAND = 0.425
 """The share of a sample rate up to which resamplers and codecs leave the sound as it is."""
 _WHISPER_FRAMES = int(30 / STEP)
@@ -33,66 +40,91 @@ def voice_width(folder: Path) -> int:
     return int(2 * (config["encoder_layers"] + 1) * config["d_model"])
 
 
-def spoken(blocks: Iterable[Wave], kept: Flags, loudness: float) -> Iterator[Wave]:
-    """Only the `kept` frames of the blocks, whose level in decibels is known, at one loudness."""
-    gain, done = np.float32(10 ** ((_LOUDNESS - loudness) / 20)), 0
-    for block in blocks:
-        frames = (block - block.mean()).reshape(-1, FRAME)
-        yield gain * frames[kept[done : done + len(frames)]].ravel()
-        done += len(frames)
+def levelled(blocks: Iterable[Wave], loudness: float) -> Iterator[Wave]:
+    """The blocks at one loudness, given that of the participant's speech in decibels."""
+    gain = np.float32(10 ** ((_LOUDNESS - loudness) / 20))
+    return (gain * (block - block.mean()) for block in blocks)
 
 
-def voice_of(speech: Iterable[Wave], sample_rate: int, folder: Path) -> NDArray[np.float32]:
-    """The mean and standard deviation over time of each layer of the encoder.
-
-    Every window is equally long, or the layers would tell how long the recording was. So the last
-    one is filled up from the first, and counts only by the share that is new.
-    """
-    first, weight, sums = None, 0.0, np.zeros((2, voice_width(folder) // 2))
-    for window in in_blocks(speech, _WINDOW):
-        share = len(window) / _WINDOW
-        whole = np.resize(window if first is None else np.append(window, first), _WINDOW)
-        first = whole if first is None else first
-        sums += share * _moments(whole, sample_rate, folder)
+def voice_of(
+    blocks: Iterable[Wave], kept: Flags, sample_rate: int, folder: Path
+) -> NDArray[np.float32]:
+    """The mean and standard deviation of each layer of the encoder, over the `kept` frames."""
+    weight, sums = 0.0, np.zeros((2, voice_width(folder) // 2))
+    for share, window in _windows(_spectra(blocks, kept, sample_rate, folder)):
+        sums += share * _moments(window, folder)
         weight += share
     mean, square = sums / weight
     return np.append(mean, np.sqrt((square - mean**2).clip(0))).astype(np.float32)
 
 
-def transcribed(speech: Iterable[Wave], kept: Flags, folder: Path) -> str:
-    """The words in `spoken`'s speech, which is cut between stretches into what Whisper takes."""
+def _spectra(blocks: Iterable[Wave], kept: Flags, sample_rate: int, folder: Path) -> Iterator[Wave]:
+    """Whisper's `(bands, columns)` input for the kept frames of each block.
+
+    Stretches are joined as spectra, because joined sound clicks, and the encoder hears that.
+    """
+    with ONE_AT_A_TIME:
+        extractor = _whisper(folder)[1]
+    size, hop, bands = extractor.n_fft, extractor.hop_length, extractor.mel_filters
+    is_passed = ~bands[np.linspace(0, RATE / 2, len(bands)) > _PASSBAND * sample_rate].any(0)
+    bands, taper, done = (bands * is_passed).astype(np.float32), hann(size, sym=False), 0
+    kept = kept.copy()
+    if kept[_PADDED:-_PADDED].any():
+        kept[:_PADDED] = kept[-_PADDED:] = False
+    for block in blocks:
+        places = np.arange(0, len(block), hop)
+        places = places[kept[(done + places) // FRAME]]
+        pieces = sliding_window_view(np.pad(block, size // 2, "reflect"), size)[places]
+        power = abs(rfft(pieces * taper.astype(np.float32))) ** 2 @ bands
+        yield np.asarray(np.log10(power.T + _FAINTEST) / 4 + 1, np.float32)
+        done += len(block)
+
+
+def _windows(spectra: Iterable[Wave]) -> Iterator[tuple[float, Wave]]:
+    """Windows of one length, or the layers would tell how long the recording was, with weights.
+
+    The speech is read as a ring, so its start fills up the last window. A little speech is read
+    from several starts, as the layers depend somewhat on where a window begins.
+    """
+    windows = in_blocks(spectra, _WINDOW)
+    first = list(islice(windows, _FEWEST_WINDOWS))
+    ring = np.hstack(first)
+    if (length := ring.shape[1]) < _FEWEST_WINDOWS * _WINDOW:
+        for start in np.arange(_FEWEST_WINDOWS) * length // _FEWEST_WINDOWS:
+            yield 1, ring.take(start + np.arange(_WINDOW), axis=1, mode="wrap")
+        return
+    for window in chain(first, windows):
+        yield window.shape[1] / _WINDOW, np.hstack([window, first[0]])[:, :_WINDOW]
+
+
+def transcribed(blocks: Iterable[Wave], kept: Flags, folder: Path) -> str:
+    """The words in the `kept` frames, which are cut between stretches into what Whisper takes."""
     import torch
 
-    ends, waiting, done, said = np.diff(runs(kept))[:, 0].cumsum(), np.empty(0, np.float32), 0, []
-    pieces = iter(speech)
+    every = (frame for block in blocks for frame in block.reshape(-1, FRAME))
+    frames, ends, done, said = compress(every, kept), np.diff(runs(kept))[:, 0].cumsum(), 0, []
     while done < ends[-1]:
         fitting = ends[(ends > done) & (ends <= done + _WHISPER_FRAMES)]
-        frames = fitting[-1] - done if len(fitting) else _WHISPER_FRAMES
-        while len(waiting) < frames * FRAME:
-            waiting = np.append(waiting, next(pieces))
-        wave, waiting = np.split(waiting, [frames * FRAME])
+        count = int(fitting[-1]) - done if len(fitting) else _WHISPER_FRAMES
+        wave = np.concatenate(list(islice(frames, count)))
         with ONE_AT_A_TIME, torch.inference_mode():
             model, extractor, tokenizer = _whisper(folder)
             features = extractor(wave, sampling_rate=RATE, return_tensors="pt").input_features
-            said.append(tokenizer.decode(model.generate(features, task="transcribe")[0], True))
-        done += frames
+            tokens = model.generate(features, task="transcribe")[0]
+            said.append(tokenizer.decode(tokens, skip_special_tokens=True))
+        done += count
     return plain_words(" ".join(said))
 
 
-def _moments(wave: Wave, sample_rate: int, folder: Path) -> NDArray[np.float64]:
+def _moments(window: Wave, folder: Path) -> NDArray[np.float64]:
     """`(2, features)`: the layers' means and mean squares over one window."""
     import torch
     from torch.nn.functional import gelu
 
     with ONE_AT_A_TIME, torch.inference_mode():
-        model, extractor, _ = _whisper(folder)
-        encoder = model.get_encoder()
-        made = extractor(wave, sampling_rate=RATE, padding="longest", return_tensors="pt")
-        mel = made.input_features.clamp(_FAINTEST)
-        hertz = np.linspace(0, RATE / 2, len(extractor.mel_filters))
-        mel[:, extractor.mel_filters[hertz > _PASSBAND * sample_rate].any(0)] = _FAINTEST
+        encoder = _whisper(folder)[0].get_encoder()
         # The encoder's own `forward` takes only 30 s, on which attention costs far more.
-        state = gelu(encoder.conv2(gelu(encoder.conv1(mel)))).mT
+        state = gelu(encoder.conv2(gelu(encoder.conv1(torch.tensor(window)[None])))).mT
         states = [state + encoder.embed_positions.weight[: state.shape[1]]]
         for layer in encoder.layers:
             states.append(layer(states[-1], None))
