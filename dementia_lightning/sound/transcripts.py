@@ -15,10 +15,10 @@ from dementia_lightning.errors import UserError
 MAX_MB = 10
 
 _CLOCK = r"[\[(]?\d+:\d\d(?::\d\d)?(?:[.,]\d+)?[\])]?"
-_NAME = r"[^\W\d][\w.'\-]*(?: [\w.'()\-]+){0,3}"
+_NAME = r"\w[\w.,'\-]*(?: [\w.,'()\-]+){0,3}"
 _LABELLED = re.compile(
     rf"(?:{_CLOCK} ?-? ?)?(?:[-*>]+ ?)?(?:"
-    rf"(?P<a>{_NAME}) ?(?:{_CLOCK} ?)?:(?!\d)\**"  # Mary: yes
+    rf"(?P<a>{_NAME}) ?(?:{_CLOCK} ?)?(?:(?<!\d):|:(?!\d))\**"  # Mary: yes
     rf"|\[(?P<b>{_NAME})\]:"  # [SPEAKER_00]: yes
     rf"|\[(?P<c>(?i:speaker)[ _]?\w+)\]"
     rf"|(?P<d>{_NAME}) {_CLOCK}$"  # A heading, as Teams and Otter write.
@@ -129,7 +129,8 @@ def _with_labels(lines: list[Turn]) -> list[Turn]:
 
     In a story, a line such as `She said: run` is no label. So labels must open the file or recur.
     """
-    lines = [replace(line, words=" ".join(line.words.split())) for line in lines]
+    typed = (re.sub(rf"^({_NAME})\t", r"\1: ", line.words) for line in lines)  # From a table.
+    lines = [replace(a, words=" ".join(b.split())) for a, b in zip(lines, typed, strict=True)]
     lines = [line for line in lines if line.words]
     if any(line.speaker for line in lines):
         return lines

@@ -153,6 +153,7 @@ def test_sound_whose_speaker_is_unclear_is_a_question(tmp_path, cache):
     (tmp_path / "late.vtt").write_text(replace(TALK, phrases=late).webvtt())
     for source, message in [
         (Source(mono), "nothing says whose voice"),
+        (Source(mono, speaker="lfet"), "no transcript with that label"),
         (Source(mono, speaker="left"), "has only 1"),
         (Source(twice, speaker="left"), "carry the same sound"),
         (Source(mono, transcript=tmp_path / "late.vtt"), "times do not fit"),

@@ -23,6 +23,7 @@ FORMS = {
     "Q: Yes?\nP:No",
     "stamps.txt": "[0:01] Q: What do you see?\n[0:02] P: Uh, the boy's on a café stool.\n"
     "[0:05] Q: Yes?\n[0:06] P: No.",
+    "table.txt": "Q\tWhat do you see?\nP\tUh, the boy's on a café stool.\nQ\tYes?\nP\tNo.",
     "otter.txt": "Q  0:01\nWhat do you see?\n\nP  0:02\nUh, the boy's on a café stool.\n\n"
     "Q  0:05\nYes?\n\nP  0:06\nNo.",
 }

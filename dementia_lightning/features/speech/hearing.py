@@ -1,7 +1,7 @@
 """Who is heard when in a recording, and which of its words are the participant's."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -62,6 +62,12 @@ def hear(
     source: Source, sound: Sound, speaker: Speaker, turns: Sequence[Turn], threads: int
 ) -> Hearing:
     """Find the participant's speech, by the first way that `speaker` and the files allow."""
+    if speaker.label and not (turns or speaker.alone or speaker.lips) and speaker.channel is None:
+        raise UserError(
+            f'`speaker` is "{speaker.label}", and the row has no transcript with that label. Give '
+            "one, or set it to `alone`, `left`, `right` or `lips`.",
+            cause="speaker not in transcript",
+        )
     levels = np.hstack([powers(np.vstack([block, block.mean(0)])) for block in sound.blocks()])
     if speaker.channel is not None:
         return _by_channel(sound, speaker.channel, levels[:-1])
@@ -73,10 +79,10 @@ def hear(
 
     whose = speaker.whose(turns) if any(turn.times for turn in turns) else None
     if whose and not all(whose):
-        speaker = Speaker(label=speaker.label)  # The labels know better than `alone`.
+        speaker = replace(speaker, alone=False)  # The labels know better than `alone`.
     if speaker.alone:
         way, heard = "taken to be alone", _labelled(speech, speech, ~speech)
-    elif whose:
+    elif whose and not speaker.lips:
         _require_same_recording(turns, speech, source)
         way, marked = "told by the transcript", from_turns(turns, whose, sound.start, len(speech))
         rest = Who.NOBODY if all(whose) else Who.OTHER  # It may leave out the examiner's turns.

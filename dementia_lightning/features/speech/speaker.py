@@ -24,38 +24,42 @@ class Speaker:
         alone: Whether nobody else speaks.
         channel: The participant's, from 0.
         label: Theirs in the transcript.
+        lips: Whether lips decide, even where a transcript could.
     """
 
     alone: bool = False
     channel: int | None = None
     label: str = ""
+    lips: bool = False
 
     @classmethod
     def of(cls, text: str | None) -> Self:
-        """From `alone`, `left`, `right`, `channel 3`, a label, or two of those with `;` between."""
-        alone, channel, label = False, None, ""
+        """From `alone`, `left`, `right`, `channel 3`, `lips`, a label, or two with `;` between."""
+        alone, channel, label, lips = False, None, "", False
         for part in filter(None, map(str.strip, (text or "").split(";"))):
             if (word := folded(part)) == "alone":
                 alone = True
+            elif word == "lips":
+                lips = True
             elif word in ("left", "right"):
                 channel = int(word == "right")
             elif numbered := re.fullmatch(r"channel ?([1-9]\d*)", word):
                 channel = int(numbered[1]) - 1
             else:
                 label = part
-        return cls(alone, channel, label)
+        return cls(alone, channel, label, lips)
 
     def whose(self, turns: Sequence[Turn]) -> list[bool] | None:
         """Whether each turn is the participant's, or `None` if the labels do not say."""
         labels = {_key(turn.speaker): turn.speaker for turn in turns if turn.speaker}
-        if not labels and not any(turn.times for turn in turns):
-            return [True] * len(turns)
         if self.label and _key(self.label) not in labels:
             raise UserError(
                 f'the transcript has no speaker "{self.label}". It has '
                 f"{quoted(labels.values()) or 'no labels'}. {WHERE} to the participant's.",
                 cause="speaker not in transcript",
             )
+        if not labels and not any(turn.times for turn in turns):
+            return [True] * len(turns)
         known = [_key(self.label)] if self.label else [k for k in labels if k in _PARTICIPANT]
         if len(known) == 1:
             return [_key(turn.speaker) == known[0] for turn in turns]
