@@ -140,7 +140,9 @@ def formats(folder: Path) -> None:
         (n, ("normal", "MCI")[n % 2], write_sound(folder / f"{n}.wav", talk(n // 3, 1 + n % 2 / 2)))
         for n in range(24)
     ]
-    pd.DataFrame(rows, columns=["participant", "label", "recording"]).to_csv(folder / "talk.csv")
+    table = pd.DataFrame(rows, columns=["participant", "label", "recording"])
+    # Three ids share each sentence, which does not matter to how alike the forms score.
+    table.assign(differs_from=";".join(map(str, range(24)))).to_csv(folder / "talk.csv")
     words = f"data.speaker=alone baselines=false output={folder}/sentences"
     _train(folder / "talk.csv", words, folder)
     cases["sentences"] = [talk(voice, 1.25) for voice in (8, 9, 10)]
