@@ -1,8 +1,8 @@
 """What `mcnn` loses by drawing a few segments of each recording in an epoch, and not all 100.
 
-Each synthetic cohort's model is tested on people from the other cohorts, which measures it more
-closely than the cohort's own folds would. Images are 64 pixels. The default budget was chosen
-with `--seed 100 --cohorts 3 --budgets 4 10 20`.
+In five synthetic cohorts the cases move less, and in five they shake. Each cohort's model is tested
+on the people of the other four, which measures it more closely than its own folds would. Images
+are 64 pixels. The default budget was chosen on other seeds.
 """
 
 import argparse
@@ -30,7 +30,8 @@ from dementia_lightning.experiment.study import Study
 from dementia_lightning.models import MCNN
 from dementia_lightning.synthetic.cohort import write_cohort
 
-PEOPLE, TESTED, SEGMENTS, EFFECT = 20, 100, 100, 0.3
+PEOPLE, COHORTS, SEGMENTS = 20, 5, 100
+CASES = {"move less": {"effect": 0.3}, "shake": {"effect": 0, "tremor": 1.1}}
 OPTIMISERS = ("sgd", "adam", "ranger")
 
 
@@ -41,13 +42,12 @@ def study_of(manifest: Path, cache: Cache) -> Study:
 
 
 def cohorts(samples: pd.DataFrame) -> Iterator[Fold]:
-    """Ten people of each class to train on, and a fifth of the segments of up to 100 others."""
+    """Ten people of each class to train on, and a fifth of the segments of all the others."""
     place = samples.groupby("label")["participant"].transform(lambda ids: ids.factorize()[0])
-    count = (place.max() + 1) * 2 // PEOPLE
-    for number in range(count):
-        after = (place * 2 // PEOPLE - number) % count
-        tested = after.between(1, TESTED // PEOPLE) & (samples["sample"] % 5 == 0)
-        yield Fold(0, number, {"train": (after == 0).to_numpy(), "test": tested.to_numpy()})
+    for number in range(COHORTS):
+        trained = (place % COHORTS == number).to_numpy()
+        tested = ~trained & (samples["sample"] % 5 == 0).to_numpy()
+        yield Fold(0, number, {"train": trained, "test": tested})
 
 
 def results(study: Study, folds: Sequence[Fold], budgets: Sequence[int | str]) -> pd.DataFrame:
@@ -71,7 +71,8 @@ def results(study: Study, folds: Sequence[Fold], budgets: Sequence[int | str]) -
 def show(title: str, table: pd.DataFrame) -> None:
     """The means, and each budget's difference from whole epochs with its standard error."""
     whole = table[table["budget"] == "all"].set_index(["fold", "optimiser"])["AUROC"]
-    table["gain"] = table["AUROC"] - table.join(whole.rename("all"), on=whole.index.names)["all"]
+    beside = table.join(whole.rename("all"), on=whole.index.names)["all"]
+    table = table.assign(gain=table["AUROC"] - beside)
     by_arm = table.drop(columns="fold").groupby(["optimiser", "budget"], sort=False)
     print(title, by_arm.mean().assign(error=by_arm["gain"].sem()).round(3), sep="\n", flush=True)
 
@@ -80,7 +81,6 @@ def main(arguments: Sequence[str] = ()) -> None:
     """Print a table for the synthetic cohorts, and one for real faces of which half are slowed."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--cohorts", type=int, default=10)
     parser.add_argument("--budgets", type=int, nargs="+", default=[MCNN.epoch_samples])
     parser.add_argument("--cache", type=Path, help="keeps the prepared recordings")
     given = parser.parse_args(arguments)
@@ -90,9 +90,14 @@ def main(arguments: Sequence[str] = ()) -> None:
         folder = Path(name)
         cache = Cache(given.cache or folder / "cache")
         picture = {"seconds": 2 * SEGMENTS, "fps": 5, "width": 160, "height": 120}
-        people = {"participants": PEOPLE * given.cohorts, "effect": EFFECT, "seed": given.seed}
-        study = study_of(write_cohort("mmse", folder / "drawn", **people, **picture), cache)
-        show("Synthetic", results(study, list(cohorts(study.data.samples)), budgets))
+        tables = []
+        for n, (kind, cases) in enumerate(CASES.items()):
+            people = {"participants": PEOPLE * COHORTS, "seed": given.seed + n, **cases}
+            study = study_of(write_cohort("mmse", folder / kind, **people, **picture), cache)
+            table = results(study, list(cohorts(study.data.samples)), budgets)
+            show(f"Synthetic cases that {kind}", table)
+            tables.append(table.assign(fold=table["fold"] + n * COHORTS))
+        show("All ten cohorts", pd.concat(tables, ignore_index=True))
         study = study_of(write_slowed_faces(folder / "real", 2 * SEGMENTS), cache)
         show("Slowed faces", results(study, study.protocol.split(study.data.samples), budgets))
 

@@ -28,7 +28,7 @@ debug: false           # try every configuration on a few participants, unranked
 baselines: true        # add the demographics, covariates, metadata and background models
 ensemble: false        # add the mean of the sweep's models as one more run
 reuse_trunk: true      # run frozen layers once per sample
-epoch_samples: null    # drawn from each recording in an epoch, or all; 10 for mcnn, else all
+epoch_samples: null    # drawn from each recording in an epoch, or all; 4 for mcnn, else all
 checkpoints: all       # all, best, none: the runs that keep their models. export retrains the rest
 decision:              # an operating point; report and export can set another with no retraining
   sensitivity: null    # the share of cases to find, such as 0.9

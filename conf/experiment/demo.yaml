@@ -1,6 +1,7 @@
 # @package _global_
 # Four small configurations, for a first look.
 output: runs/demo
+epoch_samples: all
 data:
   segments: 8
   image_size: 64

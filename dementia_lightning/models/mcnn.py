@@ -25,7 +25,7 @@ class MCNN(Classifier):
 
     decision = "vote"
     epochs = 5
-    epoch_samples = 10
+    epoch_samples = 4
 
     def __init__(
         self,

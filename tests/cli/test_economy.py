@@ -42,8 +42,8 @@ def with_models():
     return [run.name for run in runs() if run.checkpoints()]
 
 
-@pytest.mark.parametrize(("given", "each"), [("", 10), ("epoch_samples=all", 32)])
-def test_mcnn_draws_ten_new_segments_an_epoch_and_scores_them_all(cli, long_faces, given, each):
+@pytest.mark.parametrize(("given", "each"), [("", 4), ("epoch_samples=all", 32)])
+def test_mcnn_draws_four_new_segments_an_epoch_and_scores_them_all(cli, long_faces, given, each):
     Path("spy.py").write_text(SPY)
     line = f"train {QUICK} {SMALL} trainer.max_epochs=2 +callbacks.spy._target_=spy.Spy {given}"
     cli(line, f"data.manifest={long_faces}", "checkpoints=none")
