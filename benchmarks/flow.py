@@ -1,4 +1,7 @@
-"""TV-L1 beside OpenCV's, on real 224x224 face crops at 5 frames a second."""
+"""TV-L1 beside OpenCV's, on real face crops at 5 frames a second.
+
+`NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx,+avx2,+fma` shows AVX2 on a newer processor.
+"""
 
 from functools import partial
 
@@ -7,64 +10,62 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from benchmarks.timing import SHARED_DATA, row, seconds
-from dementia_lightning.flow import cpu, gpu, tvl1
-from dementia_lightning.parallel import thread_map
+from benchmarks.timing import SHARED_DATA, cpu_seconds, row, seconds
+from dementia_lightning.flow import cpu, tvl1
+from dementia_lightning.flow.lanes import LANES
+from dementia_lightning.parallel import cores, thread_map
 from tests.flow.references import distance, face_segment, middlebury, opencv_flow
 
 Frames = NDArray[np.uint8]
+SIZES = ((224, 224), (112, 112), (64, 64), (201, 149), (97, 131))
+GOALS = {8: 35, 16: 65}
+"""By the values in a vector."""
 FLOPS_PER_UPDATE = 55
 """In `primal_step`, `dual_step`, their differences and the stopping sum; a root counts as two."""
 
 
 def main() -> None:
-    """Print speed and accuracy on one core, two cores and, if there is one, a GPU."""
+    """Print speed and accuracy on one core and, if there are two, on both."""
     cv2.setNumThreads(1)
     segments = [face_segment(path, 224) for path in sorted((SHARED_DATA / "faces").iterdir())]
     tvl1(segments[0][:2], threads=1)  # Compiles, or loads the compiled code.
-    one_core([segment[3:7] for segment in segments])
-    two_cores(segments)
+    print(f"TV-L1 with vectors of {LANES}. One-thread times are CPU time.")
+    for size in SIZES:
+        one_core([resized(segment[3:7], size) for segment in segments])
+    arithmetic_limit(segments[0])
+    if cores() > 1:
+        two_cores(segments)
     true_flow()
-    on_gpu(segments)
+
+
+def resized(frames: Frames, size: tuple[int, int]) -> Frames:
+    """The frames at this width and height."""
+    return np.stack([cv2.resize(frame, size, interpolation=cv2.INTER_AREA) for frame in frames])
 
 
 def one_core(clips: list[Frames]) -> None:
-    """Time each clip with each solver in turn, so that all see the same load."""
-    ours = plain = default = 0.0
-    theirs: list[NDArray[np.float32]] = []
+    """Time each clip with each solver in turn, so that both see the same load."""
+    fields, others = [], []
+    ours = theirs = 0.0
     for clip in clips:
-        ours += seconds(partial(tvl1, clip, threads=1))
-        plain += seconds(lambda clip=clip: theirs.extend(opencv_flow(clip)))
-        default += seconds(partial(opencv_flow, clip, median=True))
-    solver, pairs = cpu.Solver(224, 224), len(theirs)
-    fields = np.empty_like(theirs)
-    frames = (clip[n : n + 2] for clip in clips for n in range(len(clip) - 1))
-    updates = sum(map(solver.solve, frames, fields))
-    gaps = [distance(field, other) for field, other in zip(fields, theirs, strict=True)]
-    note = f"Mean of {pairs} pairs from {len(clips)} clips."
-    row(
-        "TV-L1, a pair, one thread, OpenCV's median filter off",
-        ours / pairs,
-        plain / pairs,
-        35,
-        note,
-    )
-    row(
-        "TV-L1, the same, OpenCV's defaults",
-        ours / pairs,
-        default / pairs,
-        35,
-        "That field differs.",
-    )
-    within(
-        "TV-L1, distance from OpenCV's field", np.mean(gaps), 0.02, f"Worst pair {max(gaps):.4f}."
-    )
-    peak = peak_flops()
-    limit = updates * FLOPS_PER_UPDATE / peak
+        ours += cpu_seconds(lambda clip=clip: fields.extend(tvl1(clip, threads=1)))
+        theirs += cpu_seconds(lambda clip=clip: others.extend(opencv_flow(clip)))
+    gaps, (height, width) = list(map(distance, fields, others)), clips[0].shape[1:]
+    what = f"TV-L1 at {width}x{height}"
+    note = f"Mean of {len(gaps)} pairs from {len(clips)} clips. OpenCV's median filter is off."
+    row(f"{what}, a pair, one thread", ours / len(gaps), theirs / len(gaps), GOALS[LANES], note)
+    note = f"Worst pair {max(gaps):.4f}."
+    within(f"{what}, distance from OpenCV's field", np.mean(gaps), 0.02, note)
+
+
+def arithmetic_limit(frames: Frames) -> None:
+    """How near the solver comes to what the core can compute."""
+    solver, field = cpu.Solver(*frames.shape[1:]), np.empty((*frames.shape[1:], 2), np.float32)
+    updates = sum(solver.solve(frames[n : n + 2], field) for n in range(len(frames) - 1))
+    reached = updates * FLOPS_PER_UPDATE / cpu_seconds(partial(tvl1, frames, threads=1))
     print(
-        f"TV-L1, arithmetic limit: {updates / pairs / 1e6:.1f} million pixel updates a pair take "
-        f"{limit / pairs:.4g} s at a matrix product's {peak / 1e9:.0f} GFLOP/s. "
-        f"Ours, warps included, takes {ours / limit:.1f}x that."
+        f"TV-L1's iterations, with the warps' time included: {reached / 1e9:.0f} GFLOP/s. "
+        f"A matrix product reaches {peak_flops() / 1e9:.0f}."
     )
 
 
@@ -72,7 +73,7 @@ def peak_flops() -> float:
     """What one core reaches in a float32 matrix product."""
     matrix = np.ones((1536, 1536), np.float32)
     with threadpool_limits(1):
-        return 2 * len(matrix) ** 3 / seconds(lambda: matrix @ matrix, repeats=5)
+        return 2 * len(matrix) ** 3 / min(cpu_seconds(lambda: matrix @ matrix) for _ in range(5))
 
 
 def two_cores(segments: list[Frames]) -> None:
@@ -94,19 +95,6 @@ def true_flow() -> None:
         note = f"Ours {ours:.4f}, OpenCV {plain:.4f}, and {default:.4f} with its median filter."
         gap = max(abs(ours - plain), abs(ours - default))
         within(f"TV-L1, {folder.name}, endpoint error's distance from OpenCV's", gap, 0.01, note)
-
-
-def on_gpu(segments: list[Frames]) -> None:
-    """A large batch and a single segment, transfers included."""
-    if not gpu.is_available():
-        print("TV-L1 on CUDA: not measured, since there is no GPU or no numba-cuda.")
-        return
-    gaps = [distance(tvl1(segment, device="cuda"), tvl1(segment)) for segment in segments]
-    within("TV-L1 on CUDA, distance from the CPU's field", np.mean(gaps), 0.02)
-    for frames in (np.concatenate([segments[0], segments[0][-2::-1]] * 14), segments[0]):
-        pairs = len(frames) - 1
-        taken = seconds(partial(tvl1, frames, device="cuda"), repeats=3) / pairs
-        row(f"TV-L1 on CUDA, a pair in a batch of {pairs}, against 1 ms", taken, 1e-3, 1)
 
 
 def within(what: str, pixels: float, goal: float, note: str = "") -> None:

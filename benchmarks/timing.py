@@ -24,6 +24,13 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
     return min(times)
 
 
+def cpu_seconds(work: Callable[[], object]) -> float:
+    """The CPU time of `work` on all of this process's threads, which other jobs hardly change."""
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
 def row(work: str, ours: float, baseline: float, goal: float, note: str = "") -> None:
     """Print two times in seconds, their ratio, and whether it reaches the goal."""
     ratio = baseline / ours

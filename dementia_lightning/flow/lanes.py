@@ -1,8 +1,8 @@
 """Short float32 vectors for numba, so that one scalar formula runs on several pixels at once.
 
 numba's own vectoriser cannot prove that the solver's planes are apart, so it guards every row with
-overlap checks or gives up. These are LLVM's portable vectors, which become AVX, NEON or whatever
-the machine has. They take `+ - * /`, `min`, `max`, `math.floor` and `math.sqrt`.
+overlap checks or gives up. These are LLVM's portable vectors, which become AVX-512, AVX, NEON or
+whatever the machine has. They take `+ - * /`, `min`, `max`, `math.floor` and `math.sqrt`.
 """
 
 import math
@@ -10,12 +10,18 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped, unused-ignore]
 from numba import extending, types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import models, overload, register_model
 
-LANES = 8
+PROCESSOR: tuple[str, str, str] = cpu_target.target_context.codegen().magic_tuple()
+"""The system, processor and instructions that numba compiles for."""
+_FEATURES = PROCESSOR[2].split(",")
+LANES = 16 if "+avx512f" in _FEATURES else 8
+"""Values in a vector. Where registers are narrower than 8, LLVM uses several."""
 _FUSED = ("contract",)
 intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
 
@@ -38,20 +44,23 @@ class _Model(models.PrimitiveModel):
 _WHOLE = Vector(LANES)
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, args: Any, kind: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    pointer = context.get_value_type(_WHOLE).as_pointer()
+    pointer = context.get_value_type(kind).as_pointer()
     return builder.bitcast(builder.gep(data, [args[1]]), pointer)
 
 
-@intrinsic
-def load(typing: Any, array: Any, at: Any) -> Any:
-    """`LANES` values from a flat index of a C-ordered float32 array. Bounds are not checked."""
+def loader(count: int) -> Any:
+    """Reads `count` values from a flat index of a C-ordered float32 array, with no bounds check."""
+    vector = Vector(count)
 
     def read(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args), align=4)
+        return builder.load(_address(context, builder, signature, args, vector), align=4)
 
-    return _WHOLE(array, types.intp), read
+    return intrinsic(lambda typing, array, at: (vector(array, types.intp), read))
+
+
+load = loader(LANES)
 
 
 @intrinsic
@@ -59,22 +68,47 @@ def store(typing: Any, array: Any, at: Any, vector: Vector) -> Any:
     """The reverse of `load`."""
 
     def write(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args), align=4)
+        builder.store(args[2], _address(context, builder, signature, args, vector), align=4)
 
-    return types.void(array, types.intp, _WHOLE), write
+    return types.void(array, types.intp, vector), write
 
 
 @intrinsic
-def halves(typing: Any, vector: Vector) -> Any:
-    """A vector's first and second half."""
-    half = vector.count // 2
+def prefetch(typing: Any, array: Any, at: Any) -> Any:
+    """Ask for the cache line at a flat index, which may lie outside the array."""
 
-    def split(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        picks = (ir.VectorType(ir.IntType(32), half)([*range(n, n + half)]) for n in (0, half))
-        parts = [builder.shuffle_vector(args[0], args[0], pick) for pick in picks]
-        return context.make_tuple(builder, signature.return_type, parts)
+    def ask(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, signature, args, types.uint8)
+        values = [address, *map(ir.IntType(32), (0, 3, 1))]  # To read, to keep, and as data.
+        _call(builder, "llvm.prefetch", *values, result=ir.VoidType())
 
-    return types.UniTuple(Vector(half), 2)(vector), split
+    return types.void(array, types.intp), ask
+
+
+def _shuffler(picks: Callable[[int], list[list[int]]]) -> Any:
+    """Makes several vectors from one. `picks` lists the lanes of each, given the vector's size."""
+
+    @intrinsic
+    def apply(typing: Any, vector: Vector) -> Any:
+        lists = picks(vector.count)
+        size = len(lists[0])
+
+        def shuffle(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            masks = map(ir.VectorType(ir.IntType(32), size), lists)
+            parts = [builder.shuffle_vector(args[0], args[0], mask) for mask in masks]
+            return context.make_tuple(builder, signature.return_type, parts)
+
+        return types.UniTuple(Vector(size), len(lists))(vector), shuffle
+
+    return apply
+
+
+quarters = _shuffler(lambda size: np.arange(size).reshape(4, -1).tolist())
+"""A vector cut into four."""
+channels = _shuffler(lambda size: np.arange(size).reshape(-1, 4).T.tolist())
+"""A vector of pixels with four values each, as a vector for each value."""
+neighbours = _shuffler(lambda size: [np.roll(range(size), by).tolist() for by in (1, -1)])
+"""The value in the lane before each lane, and the one after it. The ends wrap around."""
 
 
 @intrinsic
@@ -115,27 +149,31 @@ _binary(min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b
 _binary(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 
 
-def _call(builder: Any, name: str, value: Any) -> Any:
-    kind = ir.FunctionType(value.type, [value.type])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [value])
+def _call(builder: Any, name: str, *values: Any, result: Any = None) -> Any:
+    kind = ir.FunctionType(result or values[0].type, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
 
-def _unary(function: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) -> None:
+def _unary(function: Callable[..., Any], emit: Callable[[Any, Any], Any]) -> None:
     @intrinsic
     def apply(typing: Any, a: Vector) -> Any:
-        return a(a), lambda context, builder, signature, args: emit(context, builder, *args)
+        return a(a), lambda context, builder, signature, args: emit(builder, *args)
 
     @overload(function, strict=False)
     def choose(a: Any) -> Any:
         return (lambda a: apply(a)) if a == _WHOLE else None
 
 
-def _root(context: Any, builder: Any, a: Any) -> Any:
-    """For positive values only. AVX's estimate is good to 11 bits, and spares the divider."""
-    if "+avx" in context.codegen().magic_tuple()[2].split(","):
-        return builder.fmul(a, _call(builder, "llvm.x86.avx.rsqrt.ps.256", a), flags=_FUSED)
-    return _call(builder, f"llvm.sqrt.v{LANES}f32", a)
+def _root(builder: Any, a: Any) -> Any:
+    """For positive values only. AVX's estimates have 11 or 14 good bits, and spare the divider."""
+    if "+avx512f" in _FEATURES:
+        inverse = _call(builder, "llvm.x86.avx512.rsqrt14.ps.512", a, a, ir.IntType(LANES)(-1))
+    elif "+avx" in _FEATURES:
+        inverse = _call(builder, "llvm.x86.avx.rsqrt.ps.256", a)
+    else:
+        return _call(builder, f"llvm.sqrt.v{LANES}f32", a)
+    return builder.fmul(a, inverse, flags=_FUSED)
 
 
 _unary(math.sqrt, _root)
-_unary(math.floor, lambda context, builder, a: _call(builder, f"llvm.floor.v{LANES}f32", a))
+_unary(math.floor, lambda builder, a: _call(builder, f"llvm.floor.v{LANES}f32", a))

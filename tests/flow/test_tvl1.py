@@ -8,6 +8,7 @@ import pytest
 
 from dementia_lightning.errors import UserError
 from dementia_lightning.flow import tvl1
+from dementia_lightning.flow.lanes import LANES
 from tests.flow.references import distance, drifting, face_segment, middlebury, opencv_flow
 
 
@@ -18,7 +19,7 @@ def test_each_pair_gives_its_own_shift_as_x_then_y():
     np.testing.assert_allclose(np.median(flow, axis=(1, 2)), shifts, atol=0.08)
 
 
-@pytest.mark.parametrize("width", [*range(16, 26), 63, 64, 65])
+@pytest.mark.parametrize("width", [8, 9, *range(15, 34), 63, 64, 65])
 def test_any_width_gives_opencvs_field_up_to_the_edges(width):
     frames = drifting(37, width, [(0.6, -0.4)], seed=width)
     np.testing.assert_allclose(tvl1(frames), opencv_flow(frames), atol=0.005)
@@ -72,23 +73,42 @@ def test_wrong_input_is_refused_by_name(frames, options, message):
         tvl1(frames, **options)
 
 
-def test_a_plain_processor_with_nowhere_to_cache_gives_the_same_flow(tmp_path):
-    frames = drifting(30, 44, [(1, -0.5)])
-    np.save(tmp_path / "frames.npy", frames)
+def flow_in_another_process(frames, folder, **settings):
+    np.save(folder / "frames.npy", frames)
     script = (
         "import numpy as np; from dementia_lightning.flow import tvl1;"
         "np.save('flow.npy', tvl1(np.load('frames.npy')))"
     )
-    # Permissions do not stop root, so numba is left one place to cache, and that is under a file.
-    settings = {
-        "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",
-        "NUMBA_CACHE_DIR": str(tmp_path / "frames.npy" / "cache"),
-        "NUMBA_CPU_NAME": "generic",
-    }
     subprocess.run(
-        [sys.executable, "-c", script], cwd=tmp_path, env=os.environ | settings, check=True
+        [sys.executable, "-c", script], cwd=folder, env=os.environ | settings, check=True
     )
-    assert distance(np.load(tmp_path / "flow.npy"), tvl1(frames)) < 0.02
+    return np.load(folder / "flow.npy")
+
+
+def test_a_plain_processor_with_nowhere_to_cache_gives_the_same_flow(tmp_path):
+    frames = drifting(30, 44, [(1, -0.5)])
+    # Permissions do not stop root, so numba is left one place to cache, and that is under a file.
+    flow = flow_in_another_process(
+        frames,
+        tmp_path,
+        NUMBA_CACHE_LOCATOR_CLASSES="UserProvidedCacheLocator",
+        NUMBA_CACHE_DIR=str(tmp_path / "frames.npy" / "cache"),
+        NUMBA_CPU_NAME="generic",
+    )
+    assert distance(flow, tvl1(frames)) < 0.02
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(LANES != 16, reason="there is no AVX-512")
+def test_processors_of_two_widths_share_a_cache_folder_but_no_file(tmp_path):
+    frames, cache = drifting(37, 45, [(0.6, -0.4)]), tmp_path / "cache"
+    avx2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"}
+    indexes = []
+    for processor in (avx2, {}, avx2):
+        flow = flow_in_another_process(frames, tmp_path, NUMBA_CACHE_DIR=str(cache), **processor)
+        np.testing.assert_allclose(flow, opencv_flow(frames), atol=0.005)
+        indexes.append(len(list(cache.rglob("*.nbi"))))
+    assert 0 < 2 * indexes[0] == indexes[1] == indexes[2]
 
 
 @pytest.mark.real_data
