@@ -43,17 +43,9 @@ class Solver(threading.local):
             _resize(larger, smaller, 1 / method.SHRINK, 1 / method.SHRINK)
         flow, updates = np.zeros((2, 1, 1), np.float32), 0
         for level in reversed(self._pyramid):
-            height, width = level.shape[1:]
-            coarse, flow = flow / method.SHRINK, np.empty_like(level)
-            _resize(coarse, flow, coarse.shape[1] / height, coarse.shape[2] / width)
-            state, first, target = map(_Memory.zeros, self._memory, _shapes(height, width))
-            to_strips(flow, state[LAG:])
-            to_strips(level[:1], first)
-            add_slopes(level[1], target)
-            for _ in range(method.WARPS):
-                warp(state, first, target, width)
-                updates += _minimise(state, height, width) * height * width
-            from_strips(state[LAG:], flow)
+            coarse, flow = flow, np.empty_like(level)
+            state, first, target = map(_Memory.zeros, self._memory, _shapes(*level.shape[1:]))
+            updates += _refine(level, coarse, flow, state, first, target, method.WARPS)
         result[..., 0], result[..., 1] = flow
         return updates
 
@@ -79,6 +71,30 @@ def _shapes(height: int, width: int) -> list[tuple[int, ...]]:
         (height, strip, 1, LANES),
         (height + 2 * MARGIN, width + 2 * MARGIN, 4),
     ]
+
+
+@compiled
+def _refine(
+    frames: Floats,
+    coarse: Floats,
+    flow: Floats,
+    state: Floats,
+    first: Floats,
+    target: Floats,
+    warps: int,
+) -> int:
+    """Solve one level, from the `coarse` flow into `flow`, and count its pixel updates."""
+    (height, width), iterations = frames.shape[1:], 0
+    step_y, step_x = coarse.shape[1] / height, coarse.shape[2] / width
+    _resize(coarse / np.float32(method.SHRINK), flow, step_y, step_x)
+    to_strips(flow, state[LAG:])
+    to_strips(frames[:1], first)
+    add_slopes(frames[1], target)
+    for _ in range(warps):
+        warp(state, first, target, width)
+        iterations += _minimise(state, height, width)
+    from_strips(state[LAG:], flow)
+    return iterations * height * width
 
 
 @compiled

@@ -6,7 +6,6 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import binary_dilation
 
 from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError
@@ -161,7 +160,7 @@ def follow_watched(
     steps = {at[0]: seen.changes[at] for at in own if at in seen.changes}
     frozen[list(steps)] = changes.frozen(np.array(list(steps.values())))
     # The steps on both sides hold the rest of a freeze, and the jump with which it ends.
-    frozen = binary_dilation(frozen)
+    frozen = np.convolve(frozen, [True] * 3)[1:-1]
     looks = np.reshape([seen.looks[at] for at in own if at in seen.looks], (-1, SIZE))
     kept = thinned(range(len(looks)), _KEPT_LOOKS)
     return Followed(seen.faces, chosen, cuts, frozen, upheavals, looks[kept].astype(np.float32))
