@@ -2,6 +2,7 @@
 
 import math
 import threading
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -23,9 +24,8 @@ from dementia_lightning.flow.strips import (
 )
 from dementia_lightning.flow.warping import add_slopes, warp
 
+Pair = tuple[Real, Real]
 _CACHE_LINE = 16  # float32 values
-_SOON = 768
-"""How far ahead of a sweep the state is fetched. A face's does not fit in the core's own cache."""
 
 
 class Solver(threading.local):
@@ -48,6 +48,10 @@ class Solver(threading.local):
             updates += _refine(level, coarse, flow, state, first, target, method.WARPS)
         result[..., 0], result[..., 1] = flow
         return updates
+
+
+solver_for = lru_cache(maxsize=1)(Solver)
+"""The solver for a height and width. The last one is kept for the next call."""
 
 
 class _Memory:
@@ -118,28 +122,32 @@ def _minimise(state: Floats, height: int, width: int) -> int:
     """Iterate until the flow settles, and return how many iterations that took.
 
     The dual step follows two rows behind the primal step in one sweep. So each iteration reads the
-    state from memory once, and neither step waits for the other's result.
+    state from memory once, and neither step waits for the other's result. A sweep gives the same
+    result up as down. They take turns, so that each starts on rows that are still in the cache.
     """
     strip = state.shape[1]
-    stride = strip * CELL
+    stride, edge = strip * CELL, (width - 1) % strip
     has_right = (lane_columns(strip, width) < width - 1).astype(np.float32)
     for iteration in range(method.MAX_ITERATIONS):
         change = load(state, 0)  # The first row is zeros.
-        for y in range(height + LAG):
-            row, ahead = y * stride, LAG * stride
-            below = stride if LAG <= y < LAG + height - 1 else 0
+        start, way = (0, 1) if iteration % 2 else (len(state) - 1, -1)
+        for y in range(start, start + way * (height + LAG), way):
+            behind, ahead = y * stride, (y + way * LAG) * stride
+            above, below = min(stride, ahead), stride if LAG <= y < LAG + height - 1 else 0
             # A strip's ends meet the next lanes. What wraps around is zero, or has no right.
-            end = row + ahead + stride - CELL
+            end = ahead + stride - CELL
             left = neighbours(read(state, end, PX))[0], neighbours(read(state, end, QX))[0]
-            beyond = neighbours(read(state, row, U))[1], neighbours(read(state, row, V))[1]
+            beyond = neighbours(read(state, behind, U))[1], neighbours(read(state, behind, V))[1]
             for x in range(strip):
-                at, right = row + x * CELL, beyond
+                at, right = behind + x * CELL, beyond
                 if x < strip - 1:
                     right = read(state, at + CELL, U), read(state, at + CELL, V)
-                _dual(state, at, right, below, load(has_right, x * LANES))
-                change, left = _primal(state, at + ahead, left, stride, change)
+                if x == edge or x == strip - 1:
+                    right = _or_own(state, at, right, load(has_right, x * LANES))
+                _dual(state, at, right, below)
+                change, left = _primal(state, ahead + x * CELL, left, above, change)
                 for line in range(0, CELL, _CACHE_LINE):
-                    prefetch(state, at + ahead + _SOON + line)
+                    prefetch(state, ahead + way * stride + x * CELL + line)
         total = 0.0
         for index in range(LANES):
             total += lane(change, index)
@@ -149,9 +157,14 @@ def _minimise(state: Floats, height: int, width: int) -> int:
 
 
 @method.shared
-def _primal(
-    state: Floats, at: int, left: tuple[Real, Real], above: int, change: Real
-) -> tuple[Real, tuple[Real, Real]]:
+def _or_own(state: Floats, at: int, right: Pair, has_right: Real) -> Pair:
+    """The flow on the right, or a pixel's own in the lanes where `has_right` is 0."""
+    u, v = read(state, at, U), read(state, at, V)
+    return method.blend(u, right[0], has_right), method.blend(v, right[1], has_right)
+
+
+@method.shared
+def _primal(state: Floats, at: int, left: Pair, above: int, change: Real) -> tuple[Real, Pair]:
     """Update one vector of the flow. Gives `change` plus its square, and the next one's `left`."""
 
     def own(plane: int) -> Real:
@@ -166,13 +179,13 @@ def _primal(
 
 
 @method.shared
-def _dual(state: Floats, at: int, right: tuple[Real, Real], below: int, has_right: Real) -> None:
+def _dual(state: Floats, at: int, right: Pair, below: int) -> None:
     """Update one vector of the dual fields."""
 
     def own(plane: int) -> Real:
         return read(state, at, plane)
 
     u, v = own(U), own(V)
-    ux, vx = (right[0] - u) * has_right, (right[1] - v) * has_right
+    ux, vx = right[0] - u, right[1] - v
     uy, vy = read(state, at + below, U) - u, read(state, at + below, V) - v
     write(state, at, PX, method.dual_step(own(PX), own(PY), own(QX), own(QY), ux, uy, vx, vy))

@@ -2,9 +2,11 @@
 
 One block of threads owns one pair. It runs all of a level's warps and iterations and decides for
 itself when to stop, so a batch takes two launches a level and the host waits only for the result.
+It takes hundreds of pairs to fill a GPU, so a batch holds those of many clips.
 """
 
 import math
+import threading
 from importlib import import_module
 from typing import Any
 
@@ -13,16 +15,17 @@ from numba import config
 from numpy import float32
 from numpy.typing import NDArray
 
-from dementia_lightning.errors import UserError
-from dementia_lightning.flow import method
+from dementia_lightning.errors import SetupError
+from dementia_lightning.flow import method, pairs
 from dementia_lightning.flow.method import INVERSE, IX, IY, MARGIN, PX, PY, QX, QY, REST, Real, U, V
 
+vars(np).setdefault("row_stack", np.vstack)  # numba-cuda 0.30 needs it, and numpy 2.5 has none.
 cuda: Any = import_module("numba.cuda")  # Which of three modules this is shows only at run time.
 DeviceArray = Any
 SIDE = 32
 """A block is this many threads each way."""
-BATCH_PIXELS = 2**24
-"""Pixels solved at once, which bounds device memory to about 1.5 GB."""
+_TURNS = threading.Semaphore(2)
+"""One batch is copied while another is solved. More would only take memory."""
 _SUMS = (SIDE + 1, SIDE)
 
 _SIMULATED = getattr(config, "ENABLE_CUDASIM", False)
@@ -36,24 +39,32 @@ def is_available() -> bool:
     return bool(_SIMULATED or (cuda.implementation == "NVIDIA" and cuda.is_available()))
 
 
-def solve(frames: NDArray[np.uint8]) -> NDArray[float32]:
-    """The `(T - 1, H, W, 2)` flow of `(T, H, W)` frames."""
+def solve(clips: NDArray[np.uint8]) -> NDArray[float32]:
+    """The `(N, T - 1, H, W, 2)` flow of `(N, T, H, W)` clips."""
     if not is_available():
-        raise UserError(
-            "Flow on CUDA needs an NVIDIA GPU, its driver and the numba-cuda package, and one is "
-            'missing. Run `pip install "numba-cuda[cu13]"` (cu12 for an older driver) on a machine '
-            'with a GPU, or set the flow\'s device to "cpu".'
+        raise SetupError(
+            "Flow on CUDA needs an NVIDIA GPU, its driver and numba-cuda with its compiler, and "
+            'one is missing. Run `pip install "numba-cuda[cu13]"` (cu12 for an older driver) on a '
+            'machine with a GPU, or set the flow\'s device to "cpu".'
         )
-    flow = np.empty((len(frames) - 1, *frames.shape[1:], 2), float32)
-    batch = max(1, BATCH_PIXELS // frames[0].size)
+    count, length, height, width = clips.shape
+    frames = clips.reshape(-1, height, width)
+    firsts = np.arange(len(frames)).reshape(count, length)[:, :-1].ravel()
+    flow = np.empty((len(firsts), height, width, 2), float32)
+    batch = max(1, pairs.GPU_PIXELS // (height * width))
     for start in range(0, len(flow), batch):
-        _solve_batch(frames[start : start + batch + 1], flow[start : start + batch])
-    return flow
+        own = firsts[start : start + batch]
+        with _TURNS:
+            _solve_batch(frames[own[0] : own[-1] + 2], own - own[0], flow[start : start + batch])
+    return flow.reshape(count, length - 1, height, width, 2)
 
 
-def _solve_batch(frames: NDArray[np.uint8], result: NDArray[float32]) -> None:
+def _solve_batch(
+    frames: NDArray[np.uint8], firsts: NDArray[np.intp], result: NDArray[float32]
+) -> None:
+    """Solve the pairs that start at each of the `firsts`."""
     # A stream of its own lets calls from several threads share the GPU.
-    stream, pairs, block = cuda.stream(), len(result), (SIDE, SIDE)
+    stream, count, block = cuda.stream(), len(result), (SIDE, SIDE)
 
     def empty(*shape: int) -> DeviceArray:
         return cuda.device_array(shape, float32, stream=stream)
@@ -62,11 +73,11 @@ def _solve_batch(frames: NDArray[np.uint8], result: NDArray[float32]) -> None:
     for shape in method.level_shapes(*frames.shape[1:])[1:]:
         pyramid.append(empty(len(frames), *shape))
         shrink[len(frames), block, stream](*pyramid[-2:])
-    flows = [cuda.to_device(np.zeros((pairs, 1, 1, 2), float32), stream)]
-    states = empty(pairs, method.PLANES, *frames.shape[1:])
+    flows = [cuda.to_device(np.zeros((count, 1, 1, 2), float32), stream)]
+    states, starts = empty(count, method.PLANES, *frames.shape[1:]), cuda.to_device(firsts, stream)
     for level in reversed(pyramid):
-        flows.append(empty(pairs, *level.shape[1:], 2))
-        solve_level[pairs, block, stream](level, flows[-2], states, flows[-1])
+        flows.append(empty(count, *level.shape[1:], 2))
+        solve_level[count, block, stream](level, starts, flows[-2], states, flows[-1])
     flows[-1].copy_to_host(result, stream)
     stream.synchronize()
 
@@ -82,11 +93,15 @@ def shrink(frames: DeviceArray, smaller: DeviceArray) -> None:
 
 @kernel
 def solve_level(
-    frames: DeviceArray, coarse: DeviceArray, states: DeviceArray, flows: DeviceArray
+    frames: DeviceArray,
+    firsts: DeviceArray,
+    coarse: DeviceArray,
+    states: DeviceArray,
+    flows: DeviceArray,
 ) -> None:
     """Refine the `coarse` flow of each pair of `frames` into `flows`."""
     pair, (height, width) = cuda.blockIdx.x, frames.shape[1:]
-    state = states[pair]
+    state, first, second = states[pair], frames[firsts[pair]], frames[firsts[pair] + 1]
     rows = range(cuda.threadIdx.y, height, cuda.blockDim.y)
     columns = range(cuda.threadIdx.x, width, cuda.blockDim.x)
     sums = cuda.shared.array(_SUMS, float32)
@@ -97,7 +112,7 @@ def solve_level(
     for _warp in range(method.WARPS):
         for y in rows:
             for x in columns:
-                _linearise(state, frames[pair], frames[pair + 1], y, x)
+                _linearise(state, first, second, y, x)
         for _iteration in range(method.MAX_ITERATIONS):
             change = float32(0)
             for y in rows:

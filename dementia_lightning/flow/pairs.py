@@ -6,6 +6,9 @@ from numpy.typing import NDArray
 from dementia_lightning.errors import UserError, require_choice, require_number
 from dementia_lightning.parallel import cores, thread_map
 
+GPU_PIXELS = 2**24
+"""Solved in one launch: 334 pairs of faces, in about 1.5 GB of device memory."""
+
 
 def tvl1(
     frames: NDArray[np.uint8], *, threads: int | None = None, device: str = "cpu"
@@ -21,25 +24,36 @@ def tvl1(
     Returns:
         `(T - 1, H, W, 2)`: how far each pixel moves by the next frame, x then y, in pixels.
     """
-    frames = _checked(frames)
     threads = cores() if threads is None else threads
     require_number("threads", threads, 1, whole=True)
     require_choice("device", device, ("cpu", "cuda"))
+    return np.asarray(tvl1_of_clips(_checked(frames)[None], threads, device)[0])
+
+
+def tvl1_of_clips(clips: NDArray[np.uint8], threads: int, device: str) -> NDArray[np.float32]:
+    """`tvl1` for each of `(N, T, H, W)` clips. A GPU solves them together."""
     # Importing numba is slow, and a run whose flow is cached never needs it.
     if device == "cuda":
         from dementia_lightning.flow import gpu
 
-        return gpu.solve(frames)
+        return gpu.solve(clips)
     from dementia_lightning.flow import cpu
 
-    flow = np.empty((len(frames) - 1, *frames.shape[1:], 2), np.float32)
-    solver = cpu.Solver(*frames.shape[1:])
+    count, length, height, width = clips.shape
+    flow = np.empty((count, length - 1, height, width, 2), np.float32)
+    solver = cpu.solver_for(height, width)
 
-    def solve(pair: int) -> None:
-        solver.solve(frames[pair : pair + 2], flow[pair])
+    def solve(place: tuple[int, ...]) -> None:
+        clip, first = place
+        solver.solve(clips[clip, first : first + 2], flow[clip, first])
 
-    list(thread_map(solve, range(len(flow)), threads, ahead=len(flow)))
+    list(thread_map(solve, np.ndindex(count, length - 1), threads, ahead=count * length))
     return flow
+
+
+def clips_at_once(length: int, pixels: int, device: str) -> int:
+    """How many clips, of so many frames of so many pixels, keep a device busy."""
+    return max(1, GPU_PIXELS // ((length - 1) * pixels)) if device == "cuda" else 1
 
 
 def _checked(frames: NDArray[np.uint8]) -> NDArray[np.uint8]:

@@ -1,8 +1,9 @@
 """A face video as Lee et al.'s segments: one RGB frame and nine flow fields each."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -14,7 +15,14 @@ from numpy.typing import NDArray
 from dementia_lightning.cache import Cache, EntryWriter
 from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError, require_choice, require_number
-from dementia_lightning.features.face.crops import FRAMES, Segment, face_crops, spread, whole_frames
+from dementia_lightning.features.face.crops import (
+    FRAMES,
+    Crops,
+    Segment,
+    face_crops,
+    spread,
+    whole_frames,
+)
 from dementia_lightning.features.face.dynamics import DYNAMICS, face_dynamics
 from dementia_lightning.features.face.measures import (
     MEASURES,
@@ -25,13 +33,16 @@ from dementia_lightning.features.face.measures import (
 from dementia_lightning.features.face.preview import face_preview
 from dementia_lightning.features.likeness import Likeness
 from dementia_lightning.features.samples import Extractor, Footage, Preview, Samples, Summary
-from dementia_lightning.flow import tvl1
+from dementia_lightning.flow.pairs import clips_at_once, tvl1_of_clips
 from dementia_lightning.landmarks.model_files import FACE_DETECTOR, FACE_MESH, model_file
 from dementia_lightning.parallel import thread_map
 from dementia_lightning.progress import progress
 from dementia_lightning.video.reader import Video
 from dementia_lightning.views import View
 
+Arrays = dict[str, NDArray[Any]]
+_GPU_THREADS = 2
+"""Each holds a group of segments, and one waits for the GPU."""
 _DEBUG_SEGMENTS = 3
 _LIKENESS_SEGMENTS = 2
 
@@ -69,8 +80,7 @@ class FaceSegments(Extractor):
         else:
             cropping = whole_frames(video, segments, self.image_size, threads)
         with cropping as crops:
-            pairs = zip(crops.segments, crops.images, strict=True)
-            made = thread_map(lambda pair: self._arrays(video, *pair), pairs, threads)
+            made = self._segment_arrays(video, crops, threads)
             for arrays in progress(made, "optical flow", total=len(crops.segments), unit="segment"):
                 for name, array in arrays.items():
                     writer.append(name, array[None])
@@ -110,11 +120,23 @@ class FaceSegments(Extractor):
             "measures": View.vector(UNITS),
         }
 
+    def _segment_arrays(self, video: Video, crops: Crops, threads: int) -> Iterator[Arrays]:
+        """Each segment's rows in turn. Their flow is solved in groups that fill the device."""
+        pairs = zip(crops.segments, crops.images, strict=True)
+        size = clips_at_once(FRAMES, self.image_size**2, self.flow_device)
+
+        def solve(group: list[tuple[Segment, NDArray[np.uint8]]]) -> list[Arrays]:
+            grey = [[cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY) for crop in own] for _, own in group]
+            flows = tvl1_of_clips(np.array(grey), 1, self.flow_device)
+            return [self._arrays(video, *pair, f) for pair, f in zip(group, flows, strict=True)]
+
+        groups = iter(lambda: list(islice(pairs, size)), [])
+        threads = min(threads, _GPU_THREADS) if self.flow_device == "cuda" else threads
+        return chain.from_iterable(thread_map(solve, groups, threads))
+
     def _arrays(
-        self, video: Video, segment: Segment, crops: NDArray[np.uint8]
-    ) -> dict[str, NDArray[Any]]:
-        grey = np.stack([cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY) for crop in crops])
-        flow = tvl1(grey, threads=1, device=self.flow_device)
+        self, video: Video, segment: Segment, crops: NDArray[np.uint8], flow: NDArray[np.float32]
+    ) -> Arrays:
         drawn = np.random.default_rng(segment.index).integers(FRAMES)
         return {
             "rgb": crops[drawn].transpose(2, 0, 1),
