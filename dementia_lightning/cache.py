@@ -19,13 +19,13 @@ from typing import Any
 import numpy as np
 from filelock import FileLock, Timeout
 from numpy.typing import NDArray
-from platformdirs import user_cache_path
 
 from dementia_lightning.files import (
     checksum,
     files_in,
     fingerprint,
     has_many_files,
+    user_cache,
     write_json,
     write_text,
 )
@@ -93,7 +93,7 @@ class Cache:
     """The user's private store. Any number of threads, processes and machines may share it."""
 
     def __init__(self, root: str | Path | None = None, limit_gb: float = DEFAULT_LIMIT_GB) -> None:
-        self.root = Path(root or user_cache_path("dementia-lightning")).expanduser().absolute()
+        self.root = Path(root or user_cache()).expanduser().absolute()
         self.limit_gb = limit_gb
 
     def digest(self, path: Path) -> str:

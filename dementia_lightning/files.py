@@ -88,6 +88,13 @@ def has_many_files(path: Path) -> bool:
     return path.is_dir() and len(os.listdir(path)) > _MANY_FILES  # noqa: PTH208
 
 
+def user_cache() -> Path:
+    """The folder for what this package can make or fetch again."""
+    from platformdirs import user_cache_path
+
+    return user_cache_path("dementia-lightning")
+
+
 def fingerprint(value: Any) -> str:
     """A stable hash of plain data."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]

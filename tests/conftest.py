@@ -12,6 +12,7 @@ from tests.commands import require
 SHARED = Path(__file__).parents[2] / "shared"
 
 os.environ.update(WANDB_MODE="offline", WANDB_ERROR_REPORTING="false", RAY_USAGE_STATS_ENABLED="0")
+os.environ["CUDA_VISIBLE_DEVICES"] = ""  # The same CPU tests anywhere. `make gpu-check` uses a GPU.
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
 

@@ -13,8 +13,6 @@ from functools import cached_property, lru_cache
 from itertools import chain, islice
 from pathlib import Path
 
-import chardet
-
 from dementia_lightning.cohort import workbooks
 from dementia_lightning.cohort.sheet_limits import (
     MAX_COLUMNS,
@@ -85,6 +83,8 @@ def heading(text: str) -> str:
 
 def text_encoding(path: Path, within: int = _ENCODING_WITHIN_BYTES) -> str | None:
     """The encoding of a file, or `None` if it is not text."""
+    import chardet
+
     with path.open("rb") as file:
         top = file.read(min(within, path.stat().st_size))
     era = chardet.EncodingEra.MODERN_WEB

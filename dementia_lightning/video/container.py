@@ -1,16 +1,18 @@
 """Opening a local video file, and nothing else, within the stated limits."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
-
-import av
-from av.container import InputContainer
-from av.stream import Disposition
+from typing import TYPE_CHECKING, Any
 
 from dementia_lightning.cohort.sheets import SUFFIXES, text_encoding
 from dementia_lightning.errors import UserError
+
+if TYPE_CHECKING:
+    import av
+    from av.container import InputContainer
 
 MAX_SIDE = 8192
 MAX_HOURS = 6
@@ -20,8 +22,6 @@ _ONLY_MEDIA = {
     "protocol_whitelist": "file",
     "format_whitelist": "mov,matroska,avi,mpegts,mpeg,asf,dv,flv,ogg,mxf",
 }
-# Cameras write tags in any encoding. PyAV 18 must be told to allow that, and 19 always does.
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 _FORMATS = (
     "MP4, MOV, MKV, WebM, AVI, MTS, MPG, WMV, DV, FLV, OGV and MXF files are read, "
     "but not playlists."
@@ -54,8 +54,13 @@ def opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         raise UserError("there is no such video file. Give the path of a file on this machine.")
     if not path.stat().st_size:
         raise UserError("the file is empty. Copy it again from where it was recorded.")
+    import av
+    from av.stream import Disposition
+
+    # Cameras write tags in any encoding. PyAV 18 must be told to allow that, and 19 always does.
+    any_tags: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
     try:
-        container = av.open(f"file:{path.absolute()}", container_options=_ONLY_MEDIA, **_ANY_TAGS)
+        container = av.open(f"file:{path.absolute()}", container_options=_ONLY_MEDIA, **any_tags)
     except OSError as error:
         raise UserError(f"the file cannot be read: {error.strerror}.") from error
     except av.FFmpegError as error:
@@ -76,6 +81,8 @@ def opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
 
 def _why_unread(path: Path) -> str:
     """What a file is that does not open as a video."""
+    import av
+
     with path.open("rb") as file:
         top = file.read(8)
         for formats, message in _NOT_READ.items():

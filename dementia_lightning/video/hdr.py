@@ -7,11 +7,10 @@ from functools import cache
 
 import cv2
 import numpy as np
-from av.video.reformatter import ColorTrc
 from numpy.typing import NDArray
 
-TRANSFERS = (ColorTrc.ARIB_STD_B67, ColorTrc.SMPTE2084)
-"""HLG and PQ."""
+_HLG, _PQ = TRANSFERS = 18, 16
+"""Their numbers in ITU-T H.273, and so in FFmpeg."""
 
 _WHITE = 203
 """Candelas a square metre of white paper (ITU-R BT.2408). Brighter highlights are clipped."""
@@ -32,7 +31,7 @@ def to_sdr(image: NDArray[np.uint16], transfer: int) -> NDArray[np.uint8]:
 @cache
 def _tables(transfer: int) -> tuple[NDArray[np.uint16], NDArray[np.uint8]]:
     level = np.arange(_TOP + 1) / _TOP
-    candelas = _pq(level) if transfer == ColorTrc.SMPTE2084 else _hlg(level)
+    candelas = _pq(level) if transfer == _PQ else _hlg(level)
     light = (candelas / _WHITE / _HEADROOM).clip(0, 1) * _TOP
     signal = (level * _HEADROOM).clip(0, 1) ** (1 / 2.4) * 255
     return light.round().astype(np.uint16), signal.round().astype(np.uint8)

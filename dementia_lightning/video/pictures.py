@@ -1,18 +1,21 @@
 """A decoded frame as a player would show it: upright, in square pixels and ordinary colours."""
 
+from __future__ import annotations
+
 import threading
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-import av
 import cv2
 import numpy as np
-from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from dementia_lightning.errors import UserError
 from dementia_lightning.video import hdr
 from dementia_lightning.video.container import require_size
+
+if TYPE_CHECKING:
+    import av
 
 _AS_STORED = (1, 0, 0, 0, 1)
 # A converter is slow to set up, and serves one thread.
@@ -83,6 +86,9 @@ class Picture:
 
 
 def _converted(frame: av.VideoFrame, width: int, height: int) -> NDArray[Any]:
+    import av
+    from av.video.reformatter import VideoReformatter
+
     if not hasattr(_local, "converter"):
         _local.converter = VideoReformatter()
     is_hdr = frame.color_trc in hdr.TRANSFERS

@@ -1,19 +1,23 @@
 """A video file, as pictures at wanted times."""
 
+from __future__ import annotations
+
 from collections.abc import Generator, Iterable
 from contextlib import closing
 from itertools import islice
+from typing import TYPE_CHECKING
 
-import av
 import numpy as np
 from numpy.typing import NDArray
 
 from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError
 from dementia_lightning.video.container import damaged, opened
-from dementia_lightning.video.decoding import DamageError, decode, first_damage
 from dementia_lightning.video.pictures import Display, Picture
 from dementia_lightning.video.timeline import read_timeline, require_end
+
+if TYPE_CHECKING:
+    import av
 
 _HELD_BYTES = 2e9
 
@@ -87,6 +91,8 @@ class Video:
         return max(1, min(threads, int(_HELD_BYTES / each)))
 
     def _frames(self, places: NDArray[np.intp], threads: int) -> Generator[av.VideoFrame]:
+        from dementia_lightning.video.decoding import DamageError, decode, first_damage
+
         path, timeline = self._path, self._timeline
         try:
             yield from decode(

@@ -3,20 +3,24 @@
 Declared rates and frame counts are often wrong, so only timestamps are believed.
 """
 
+from __future__ import annotations
+
 import math
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import av
 import numpy as np
-from av.container import InputContainer
 from numpy.typing import NDArray
 
 from dementia_lightning.errors import UserError
 from dementia_lightning.video.container import damaged, opened, require_length
+
+if TYPE_CHECKING:
+    import av
+    from av.container import InputContainer
 
 REORDERED = 4
 """How many places after its turn to be shown a frame is stored, at most."""
@@ -72,6 +76,8 @@ def require_end(end: float | None, seconds: float) -> None:
 
 def stored_packets(container: InputContainer, *streams: Any) -> Iterator[Any]:
     """The streams' packets that are not empty, up to where the file can no longer be read."""
+    import av
+
     try:
         yield from (packet for packet in container.demux(*streams) if packet.size)
     except av.FFmpegError:
@@ -129,6 +135,8 @@ class _Clock:
 
 def _declared_seconds(container: InputContainer, stream: av.VideoStream) -> float:
     """The length that the file's header promises for the picture, or 0."""
+    import av
+
     kind, tick = container.format.name, stream.time_base or 0
     if kind == "avi":
         return float(stream.frames * tick)
