@@ -5,6 +5,7 @@ RUN := $(BIN)/dementia-lightning
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 .PHONY: install demo test test-slow test-newest test-oldest test-optuna lint format bench benchmark-cohorts
+.PHONY: gpu-check
 
 install: $(READY)
 
@@ -45,6 +46,11 @@ format: $(READY)
 # `make bench ONLY="flow training"` runs some of them.
 bench: $(READY)
 	$(BIN)/python -m benchmarks $(ONLY)
+
+# It installs nothing. It uses .venv if there is one, or else `python3`, or the PYTHON that is given.
+gpu-check: PYTHON := $(if $(filter file,$(origin PYTHON)),$(or $(wildcard $(BIN)/python),$(PYTHON)),$(PYTHON))
+gpu-check:
+	@$(PYTHON) -m benchmarks.gpu_check $(if $(REHEARSE),--rehearse)
 
 # Every model on every public cohort. It rewrites the table in docs/results.md.
 benchmark-cohorts: $(READY)

@@ -1,53 +1,52 @@
-import os
-import subprocess
-import sys
+"""What surrounds the CUDA kernels. `make gpu-check` and its rehearsal check the kernels."""
 
 import numpy as np
 import pytest
 
+from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError
-from dementia_lightning.flow import gpu, method, tvl1
-from tests.flow.references import distance, drifting
-
-# The simulator is very slow: two tiny levels, two warps, 2x2 threads, and batches of two pairs.
-SMALL = {"LEVELS": 2, "SMALLEST_SIDE": 6, "WARPS": 2}
-SIMULATION = f"""
-import sys
-import numpy as np
-from numba.cuda.simulator.kernelapi import FakeCUDAShared
-from dementia_lightning.flow import gpu, method, tvl1
-
-# The simulator's barriers poll, so quick switches make it faster. Its threads then race to allocate
-# a block's shared array, and may get one each, unless that is done in a single step.
-sys.setswitchinterval(2e-4)
-FakeCUDAShared.array = lambda self, *layout: vars(self).setdefault("only", np.empty(*layout))
-vars(method).update({SMALL})
-frames = np.load("frames.npy")
-gpu.SIDE, gpu.BATCH_PIXELS = 2, 2 * frames[0].size
-np.save("flow.npy", tvl1(frames, device="cuda"))
-"""
+from dementia_lightning.features.face import FaceSegments
+from dementia_lightning.flow import gpu, pairs, tvl1
+from tests.flow.references import drifting
+from tests.video.clips import write
 
 
-def test_simulated_cuda_gives_the_cpus_field(tmp_path, monkeypatch):
-    frames = drifting(9, 11, [(0.5, 0), (0, 0), (-0.3, 0.4)])
-    np.save(tmp_path / "frames.npy", frames)
-    simulated = os.environ | {"NUMBA_ENABLE_CUDASIM": "1"}
-    subprocess.run([sys.executable, "-c", SIMULATION], cwd=tmp_path, env=simulated, check=True)
-    for name, value in SMALL.items():
-        monkeypatch.setattr(method, name, value)
-    expected = tvl1(frames)
-    assert abs(expected).mean() > 0.1
-    for ours, cpus in zip(np.load(tmp_path / "flow.npy"), expected, strict=True):
-        assert distance(ours, cpus) < 0.01
+@pytest.fixture
+def launches(monkeypatch):
+    """The pairs in each launch, which the CPU solves in place of the kernels."""
+    counts = []
+
+    def solve(frames, firsts, result):
+        counts.append(len(firsts))
+        result[:] = [tvl1(frames[first : first + 2])[0] for first in firsts]
+
+    monkeypatch.setattr(gpu, "is_available", lambda: True)
+    monkeypatch.setattr(gpu, "_solve_batch", solve)
+    return counts
 
 
-@pytest.mark.skipif(not gpu.is_available(), reason="there is no GPU")
-def test_a_real_gpu_gives_the_cpus_field():
-    frames = drifting(150, 224, [(2, 0), (0, 0), (-0.3, 1.4)])
-    assert distance(tvl1(frames, device="cuda"), tvl1(frames)) < 0.02
+def test_a_launch_takes_pairs_from_several_clips_but_none_across_two(launches, monkeypatch):
+    clips = np.stack([drifting(20, 30, [(1, 0), (0, n), (-1, 0)], seed=n) for n in range(3)])
+    monkeypatch.setattr(pairs, "GPU_PIXELS", 4 * 20 * 30)
+    np.testing.assert_array_equal(pairs.tvl1_of_clips(clips, 1, "cuda"), [*map(tvl1, clips)])
+    assert launches == [4, 4, 1]
 
 
-@pytest.mark.skipif(gpu.is_available(), reason="there is a GPU")
+def test_a_recordings_segments_share_launches_and_keep_their_own_flow(
+    launches, monkeypatch, tmp_path, cache
+):
+    frames = drifting(48, 64, np.random.default_rng(0).normal(0, 0.3, (254, 2)))
+    source = Source(write(tmp_path / "a.mp4", (np.dstack([8 * frame] * 3) for frame in frames)))
+    monkeypatch.setattr(pairs, "GPU_PIXELS", 20 * 32 * 32)
+    on_cpu, on_gpu = (
+        FaceSegments(5, 32, "none", device).samples(source, cache, threads=3).arrays
+        for device in ("cpu", "cuda")
+    )
+    assert sorted(launches) == [9, 18, 18]
+    for name, array in on_cpu.items():
+        np.testing.assert_array_equal(on_gpu[name], array)
+
+
 def test_cuda_without_a_gpu_says_what_to_do():
     with pytest.raises(UserError, match=r"numba-cuda.*cpu"):
         tvl1(np.zeros((2, 16, 16), np.uint8), device="cuda")
