@@ -1,6 +1,11 @@
-"""A 14.5-minute face video to 100 segments, against OpenCV, on two cores each."""
+"""A 14.5-minute face video to 100 segments, against OpenCV, on two cores each.
 
+`python -m benchmarks.prepare 480` runs only the videos of that height.
+"""
+
+import sys
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -8,7 +13,7 @@ import cv2
 import numpy as np
 
 from benchmarks.recordings import ENCODED, MINUTES, Camera
-from benchmarks.timing import SHARED_DATA, row, seconds
+from benchmarks.timing import SHARED_DATA, cpu_seconds, row, seconds
 from dementia_lightning.cache import Cache
 from dementia_lightning.cohort.records import Source
 from dementia_lightning.features.face import FaceSegments
@@ -71,27 +76,33 @@ def floor(source: Source, segments: list[Segment]) -> float:
     return ((decoding - reading + flow + detection) * len(segments) / len(part) + reading) / THREADS
 
 
+def wall_and_cpu(work: Callable[[], object]) -> np.ndarray:
+    """Both times of one run. Neither side starts another process."""
+    cpu = []
+    return np.array([seconds(lambda: cpu.append(cpu_seconds(work))), *cpu])
+
+
 def compare(folder: Path, camera: Camera, goal: int) -> None:
-    """Print one case's row."""
+    """Print one case's rows."""
     source = Source(camera.record(folder / "long.mp4"))
     segments, wanted = spread(Video(source), FaceSegments().segments)
     made = []
-    ours = seconds(
-        lambda: made.append(len(FaceSegments().samples(source, Cache(folder / "cache"), THREADS)))
-    )
+    prepare = partial(FaceSegments().samples, source, Cache(folder / "cache"), THREADS)
+    ours = wall_and_cpu(lambda: made.append(len(prepare())))
     assert made == [wanted]
     part = [segment.places for segment in segments[:BASELINE_SEGMENTS]]
     threads = cv2.getNumThreads()
     cv2.setNumThreads(1)  # A segment on each core is faster than OpenCV's own threads.
-    baseline = seconds(lambda: opencv_prepare(source.path, part)) * wanted / len(part)
+    baseline = wall_and_cpu(lambda: opencv_prepare(source.path, part)) * wanted / len(part)
     cv2.setNumThreads(threads)
     note = (
         f"H.264, {camera.megabits:g} Mbit/s, a keyframe every {camera.keyframes} frames. "
         f"The baseline was timed on the first {len(part)} of {wanted} segments, and scaled. "
         f"Decoding, detection and flow alone take {floor(source, segments):.3g} s."
     )
-    size = f"{camera.width}x{camera.height}"
-    row(f"prepare data=mmse, {MINUTES} minutes at {size}", ours, baseline, goal, note)
+    what = f"prepare data=mmse, {MINUTES} minutes at {camera.width}x{camera.height}"
+    row(what, ours[0], baseline[0], goal, note)
+    row("The same, in CPU time", ours[1], baseline[1], goal)
 
 
 def main() -> None:
@@ -99,8 +110,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:  # Load the detector and the compiled flow.
         FaceSegments().samples(Source(SHARED_DATA / "faces" / "lbax4n.mpg"), Cache(scratch))
     for camera, goal in GOALS.items():
-        with tempfile.TemporaryDirectory() as scratch:
-            compare(Path(scratch), camera, goal)
+        if str(camera.height) in sys.argv[1:] or not sys.argv[1:]:
+            with tempfile.TemporaryDirectory() as scratch:
+                compare(Path(scratch), camera, goal)
 
 
 if __name__ == "__main__":

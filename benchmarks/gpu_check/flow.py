@@ -32,7 +32,7 @@ def moving(length: int, height: int, width: int, seed: int) -> NDArray[np.uint8]
         )
         for _ in range(length)
     )
-    return np.array([frame + rng.normal(0, 0.5, frame.shape) for frame in bent]).astype(np.uint8)
+    return np.array([frame + rng.normal(0, 1.5, frame.shape) for frame in bent]).astype(np.uint8)
 
 
 def check(plan: Plan) -> Iterator[Row]:
