@@ -1,15 +1,16 @@
 """Compiling the CPU solver, and keeping the result between processes."""
 
 from collections.abc import Callable
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from numba import njit
 
-from dementia_lightning.files import checksum, fingerprint
 from dementia_lightning.flow.lanes import PROCESSOR
 
-_BUILD = fingerprint([PROCESSOR, *map(checksum, sorted(Path(__file__).parent.glob("*.py")))])
+_SOURCES = b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))
+_BUILD = sha256(str(PROCESSOR).encode() + _SOURCES).hexdigest()
 
 
 def compiled(function: Callable[..., Any]) -> Any:
