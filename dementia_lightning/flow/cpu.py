@@ -98,7 +98,7 @@ def _refine(
         warp(state, first, target, width)
         iterations += _minimise(state, height, width)
     from_strips(state[LAG:], flow)
-    return iterations * height * width
+    return int(iterations * height * width)
 
 
 @compiled
