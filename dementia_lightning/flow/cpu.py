@@ -26,6 +26,8 @@ from dementia_lightning.flow.warping import add_slopes, warp
 
 Pair = tuple[Real, Real]
 _CACHE_LINE = 16  # float32 values
+_SOON = 512
+"""How many values ahead of a sweep the state is fetched. A face's outgrows the core's cache."""
 
 
 class Solver(threading.local):
@@ -146,8 +148,10 @@ def _minimise(state: Floats, height: int, width: int) -> int:
                     right = _or_own(state, at, right, load(has_right, x * LANES))
                 _dual(state, at, right, below)
                 change, left = _primal(state, ahead + x * CELL, left, above, change)
+                soon = x * CELL + _SOON
+                soon += (way - 1) * stride if soon >= stride else 0
                 for line in range(0, CELL, _CACHE_LINE):
-                    prefetch(state, ahead + way * stride + x * CELL + line)
+                    prefetch(state, ahead + soon + line)
         total = 0.0
         for index in range(LANES):
             total += lane(change, index)

@@ -40,8 +40,8 @@ def warp(state: Floats, first: Floats, target: Floats, width: int) -> None:
             column = load(columns, x * LANES)
             _store_taps(taps, 2 * x, method.padded_place(column, u, np.float32(width)))
             _store_taps(taps, 2 * x + 1, method.padded_place(np.float32(y), v, np.float32(height)))
-        for x in range(strip):
-            for index in range(LANES):
+        for index in range(LANES):  # From left to right in the picture.
+            for x in range(strip):
                 across, left = _load_taps(taps, 2 * x, index)
                 down, top = _load_taps(taps, 2 * x + 1, index)
                 four = lanes.quarters(_four_columns(target, top * pitch + 4 * left, pitch, down))
