@@ -1,9 +1,10 @@
 """Timing, and the one form in which results are printed."""
 
+import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count, takewhile
@@ -12,6 +13,7 @@ from pathlib import Path
 import psutil
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+PROGRAM = (sys.executable, "-m", "dementia_lightning")
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:
@@ -44,16 +46,17 @@ def row(work: str, ours: float, baseline: float, goal: float, note: str = "") ->
 
 @dataclass(frozen=True)
 class Cost:
-    """A command's wall time, and the most memory that it held, mapped files aside."""
+    """A command's wall and CPU time, and the most memory that it held, mapped files aside."""
 
     seconds: float
     gigabytes: float
+    cpu: float
 
 
-def command(line: str) -> Cost:
+def command(line: str, program: Sequence[str] = PROGRAM) -> Cost:
     """Run one of our commands in a new process, as a user would."""
     start, peak, children = time.perf_counter(), 0, []
-    words = [sys.executable, "-m", "dementia_lightning", *line.split()]
+    words, before = [*program, *line.split()], _childrens_seconds()
     with psutil.Popen(words, stdout=subprocess.DEVNULL) as process:
         for tick in takewhile(lambda _: process.poll() is None, count()):
             with suppress(psutil.Error):
@@ -64,7 +67,11 @@ def command(line: str) -> Cost:
             time.sleep(0.05)
     if process.returncode:
         raise SystemExit(f"This failed: {line}")
-    return Cost(time.perf_counter() - start, peak / 1e9)
+    return Cost(time.perf_counter() - start, peak / 1e9, _childrens_seconds() - before)
+
+
+def _childrens_seconds() -> float:
+    return os.times().children_user + os.times().children_system
 
 
 def show(work: str, line: str, goal: float | None = None) -> None:

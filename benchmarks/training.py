@@ -1,114 +1,117 @@
-"""Whole sweeps through the command line, beside the same fits in plain Lightning and timm.
+"""Whole sweeps through the command line, beside plain Lightning and beside the release.
 
-The baselines have their inputs in memory, keep frozen layers in eval mode with no gradients, and
-use a GPU in bf16 if there is one. They are timed on a few epochs and scaled, and are charged for
-no start-up, model building, scoring or checkpoints. Ours is charged for all of those.
+All times are CPU seconds on one thread. Plain Lightning has its fastest precision and fused Adam,
+and is charged for its steps alone. Ours is also charged for start-up, the frozen layers, model
+building, scoring and checkpoints. Sweeps of whole epochs are scaled from one epoch with Adam.
+
+To see an older CPU, set ATEN_CPU_CAPABILITY=avx2 and ONEDNN_MAX_CPU_ISA=AVX2.
 """
 
+import argparse
 import os
+import shutil
+import sys
 import tempfile
-from collections.abc import Callable
+import time
 from functools import partial
 from pathlib import Path
 
-import timm
 import torch
-from lightning import LightningModule, Trainer
 from torch import nn
-from torch.utils.data import DataLoader, TensorDataset
 
-from benchmarks.timing import command, row, seconds
+from benchmarks.plain import BATCH, Plain, frozen
+from benchmarks.timing import PROGRAM, command, row
 from dementia_lightning.experiment.fitting import quieten
-from dementia_lightning.models.ranger import Ranger
+from dementia_lightning.precision import has_bf16
 
-ON_GPU = torch.cuda.is_available()
-PEOPLE, SEGMENTS = (40, 100) if ON_GPU else (10, 8)
-FOLDS, EPOCHS, BATCH = 5, 5, 32
+PEOPLE, SEGMENTS, RUNS, FOLDS, EPOCHS = 10, 100, 3, 5, 5
+TRAINED = PEOPLE * SEGMENTS * (FOLDS - 1) // FOLDS
 CLIPS, VGG_EPOCHS = 162, 40
+IN_BF16 = has_bf16(torch.device("cpu"))
+ADAM = partial(torch.optim.Adam, fused=True)
 
 
-class Plain(LightningModule):
-    """Pretrained networks whose features are joined and classified."""
+class Sweeps:
+    """One version's `train` on prepared recordings."""
 
-    def __init__(self, networks: list[nn.Module], head: nn.Module, optimizer: Callable) -> None:
-        super().__init__()
-        self.networks, self.head, self.optimizer = nn.ModuleList(networks), head, optimizer
+    def __init__(self, folder: Path, data: str, program: tuple[str, ...] = PROGRAM) -> None:
+        self.folder, self.program = folder, program
+        self.where = f"{data} cache_dir={folder}/cache"
+        command(f"prepare {self.where}", program)
 
-    def training_step(self, batch):
-        *views, label = batch
-        features = [net(view.float()) for net, view in zip(self.networks, views, strict=True)]
-        return nn.functional.cross_entropy(self.head(torch.cat(features, dim=1)), label)
+    def start_afresh(self) -> None:
+        """Forget the runs, and the frozen layers' outputs."""
+        for made in (self.folder / "runs", *(self.folder / "cache").glob("trunk*")):
+            shutil.rmtree(made, ignore_errors=True)
 
-    def configure_optimizers(self):
-        return self.optimizer([p for p in self.parameters() if p.requires_grad])
+    def seconds(self, settings: str) -> float:
+        """Of one command."""
+        line = f"train -m {self.where} output={self.folder}/runs logger=none baselines=false"
+        return command(f"{line} trainer.accelerator=cpu {settings}", self.program).cpu
 
-
-def frozen(tag: str, channels: int = 3, but: str | None = None) -> nn.Module:
-    """A timm network of which only one block learns."""
-    network = timm.create_model(tag, pretrained=True, num_classes=0, in_chans=channels)
-    network.eval().requires_grad_(False)
-    if but:
-        network.get_submodule(but).train().requires_grad_(True)
-    return network
-
-
-def epoch_seconds(model: Plain, views: list[torch.Tensor], epochs: int) -> float:
-    """One epoch's time, after one to warm up."""
-    labels = torch.arange(len(views[0])) % 2
-    workers = {"num_workers": min(8, os.cpu_count()), "persistent_workers": True} if ON_GPU else {}
-    loader = DataLoader(TensorDataset(*views, labels), BATCH, True, pin_memory=ON_GPU, **workers)
-    settings = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
-    settings |= {"enable_model_summary": False, "precision": "bf16-mixed" if ON_GPU else 32}
-    Trainer(max_steps=-1 if ON_GPU else 1, max_epochs=1, devices=1, **settings).fit(model, loader)
-    return (
-        seconds(lambda: Trainer(max_epochs=epochs, devices=1, **settings).fit(model, loader))
-        / epochs
-    )
+    def whole_epochs(self, settings: str = "") -> float:
+        """The sweep's seconds, from a fit of one step and a fit of one epoch."""
+        self.start_afresh()
+        fit = f"{settings} protocol=holdout trainer.max_epochs=1"
+        first = self.seconds(f"{fit} ++trainer.max_steps=1")
+        start_up = self.seconds(f"{fit} ++trainer.max_steps=1")
+        of_a_step = self.seconds(f"{fit} ++trainer.max_steps=1 seed=1")
+        step = (self.seconds(fit) - of_a_step) / (TRAINED // BATCH - 1)
+        each_fit = of_a_step - start_up + step * (EPOCHS * TRAINED // BATCH - 1)
+        return first - (of_a_step - start_up) + RUNS * FOLDS * each_fit
 
 
-def ours(folder: Path, data: str, sweep: str) -> float:
-    """The seconds of a sweep on recordings that are prepared, with no trunk output cached."""
-    where = f"{data} data.manifest={folder}/people/manifest.csv cache_dir={folder}/cache"
-    command(f"prepare {where}")
-    return command(
-        f"train -m {where} output={folder}/runs logger=none baselines=false {sweep}"
-    ).seconds
+def plain_seconds(model: Plain, channels: tuple[int, ...], batches: int) -> float:
+    """For each sample."""
+    model.clock, count = time.process_time, batches * BATCH
+    inputs = [*(torch.randn(count, c, 224, 224).half() for c in channels), torch.arange(count) % 2]
+    precision = "bf16-mixed" if IN_BF16 else 32
+    return model.epoch_seconds(inputs, 1, accelerator="cpu", precision=precision) / count
 
 
-def mcnn(folder: Path) -> None:
+def mcnn(folder: Path, release: str | None) -> None:
     """ResNet-18 on three streams at 224x224."""
-    command(f"synth output={folder}/people participants={PEOPLE} seconds={2 * SEGMENTS}")
-    spent = ours(folder, "data=mmse", "optimizer=sgd,adam,ranger")
-    samples = PEOPLE * SEGMENTS * (FOLDS - 1) // FOLDS
-    views = [torch.randn(samples, channels, 224, 224).half() for channels in (3, 9, 9)]
-    epoch = 0.0
-    for optimizer in (partial(torch.optim.SGD, momentum=0.9), torch.optim.Adam, Ranger):
-        networks = [frozen("resnet18.tv_in1k", view.shape[1], "layer4") for view in views]
-        head = nn.Sequential(nn.BatchNorm1d(1536), nn.Linear(1536, 2))
-        epoch += epoch_seconds(Plain(networks, head, optimizer), views, epochs=1)
-    note = f"{PEOPLE * SEGMENTS} segments. The baseline is scaled from one epoch per optimiser."
-    goal = 5 if ON_GPU else 2.5
-    row("MCNN, 3 optimisers x 5 folds x 5 epochs", spent, epoch * FOLDS * EPOCHS, goal, note)
+    if not (manifest := folder / "people/manifest.csv").is_file():
+        command(f"synth output={manifest.parent} participants={PEOPLE} seconds={2 * SEGMENTS}")
+    ours = Sweeps(folder / "ours", f"data.manifest={manifest}")
+    whole = ours.whole_epochs("epoch_samples=all")
+    plain = plain_seconds(Plain.mcnn("resnet18", (3, 9, 9), ADAM), (3, 9, 9), batches=2)
+    row("MCNN, the same steps", whole, plain * TRAINED * EPOCHS * FOLDS * RUNS, 2.5)
+    ours.start_afresh()
+    default = ours.seconds("optimizer=sgd,adam,ranger")
+    print(
+        f"The default sweep: {default:.0f} s. Fewer steps gain {whole / default:.1f}x.", flush=True
+    )
+    if release:
+        old = Sweeps(folder / "release", f"data.manifest={manifest}", (release,)).whole_epochs()
+        note = f"Arithmetic alone gains {old / whole:.2f}x."
+        row("The default sweep, against the release", default, old, 8 if IN_BF16 else 4, note)
 
 
 def vgg16(folder: Path) -> None:
     """The paper's head on trajectory images."""
-    command(f"synth data=bsl output={folder}/people participants={CLIPS // 3} seconds=60")
-    spent = ours(folder, "data=bsl data.clip_seconds=20", "model=vgg16")
+    command(f"synth data=bsl output={folder}/signers participants={CLIPS // 3} seconds=60")
+    data = f"data=bsl data.clip_seconds=20 data.manifest={folder}/signers/manifest.csv"
+    (ours := Sweeps(folder / "signing", data)).start_afresh()
     head = nn.Sequential(nn.Linear(4096, 128), nn.ReLU(), nn.Dropout(0.4), nn.Linear(128, 2))
-    model = Plain([frozen("vgg16.tv_in1k")], head, torch.optim.Adam)
-    epoch = epoch_seconds(model, [torch.randn(BATCH, 3, 224, 224)], epochs=1)
-    baseline = epoch / BATCH * CLIPS * (FOLDS - 1) * VGG_EPOCHS
-    note = "The baseline is scaled from one batch."
-    row("VGG16, 162 clips, 5 folds x 40 epochs", spent, baseline, 50, note)
+    plain = plain_seconds(Plain([frozen("vgg16")], head, ADAM), (3,), batches=1)
+    baseline = plain * CLIPS * (FOLDS - 1) * VGG_EPOCHS
+    row("VGG16, 162 clips, 5 folds x 40 epochs", ours.seconds("model=vgg16"), baseline, 50)
 
 
 def main() -> None:
     """Print the rows."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--release", help="the dementia-lightning program of release 0.1")
+    parser.add_argument("--folder", type=Path, help="keeps the prepared recordings")
+    given = parser.parse_args(sys.argv[1:])
+    os.environ["OMP_NUM_THREADS"] = "1"
+    torch.set_num_threads(1)
     quieten()
-    for benchmark in (mcnn, vgg16):
-        with tempfile.TemporaryDirectory() as folder:
-            benchmark(Path(folder))
+    print(f"{torch.backends.cpu.get_cpu_capability()}{', with bf16' * IN_BF16}", flush=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        mcnn(given.folder or Path(scratch), given.release)
+        vgg16(Path(scratch))
 
 
 if __name__ == "__main__":
