@@ -41,7 +41,7 @@ class Sweeps:
 
     def start_afresh(self) -> None:
         """Forget the runs, and the frozen layers' outputs."""
-        for made in (self.folder / "runs", *(self.folder / "cache").glob("trunk*")):
+        for made in (self.folder / "runs", *self.folder.glob("cache/made-from/*/trunk-*")):
             shutil.rmtree(made, ignore_errors=True)
 
     def seconds(self, settings: str) -> float:
