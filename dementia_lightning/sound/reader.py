@@ -1,15 +1,15 @@
 """The sound of a file, as blocks of samples at one rate, so that none has to fit in memory."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import av
 import numpy as np
-from av.container import InputContainer
-from av.stream import Disposition
 from numpy.typing import NDArray
 
 from dementia_lightning.cohort.records import Source
@@ -23,6 +23,10 @@ from dementia_lightning.video.container import (
     shown_stream,
 )
 from dementia_lightning.video.timeline import require_end, stored_packets
+
+if TYPE_CHECKING:
+    import av
+    from av.container import InputContainer
 
 Wave = NDArray[np.float32]
 
@@ -112,6 +116,8 @@ class Sound:
         self, container: InputContainer, stream: av.AudioStream
     ) -> Iterator[tuple[float | None, Wave]]:
         """Each frame's time and samples. A broadcast may change its rate or channels midway."""
+        import av
+
         layout = stream.codec_context.layout.name
         frames = _frames(container, stream)
         for _, run in groupby(frames, lambda f: (f.format.name, f.layout.name, f.sample_rate)):
@@ -138,6 +144,8 @@ def in_blocks(pieces: Iterable[Wave], size: int) -> Iterator[Wave]:
 
 def _frames(container: InputContainer, stream: av.AudioStream) -> Iterator[av.AudioFrame]:
     """A player passes over a few bad packets, such as a tag. More would be heard as pauses."""
+    import av
+
     lost, first_lost = 0.0, math.inf
     for packet in stored_packets(container, stream):
         try:
@@ -157,6 +165,9 @@ def _seconds(ticks: int | None, stream: av.AudioStream | av.VideoStream) -> floa
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[InputContainer, av.AudioStream]]:
     """The file, and the sound track that a player plays."""
+    import av
+    from av.stream import Disposition
+
     if not path.is_file():
         raise UserError("it is not a file. Give a video, a sound file or a transcript.")
     try:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.signal import lfilter
 
 from dementia_lightning.sound.reader import RATE, Wave
 from dementia_lightning.synthetic.motion import Signal
@@ -45,6 +44,8 @@ class Voice:
 
     def say(self, rng: np.random.Generator, seconds: float) -> tuple[Signal, Signal]:
         """Syllables for so long, and how far the mouth is open at each sample."""
+        from scipy.signal import lfilter
+
         count = round(seconds * RATE)
         syllables = max(1, round(seconds * 4.5))
         edges = np.cumsum([0, *rng.uniform(0.5, 1.5, syllables)])
@@ -116,6 +117,8 @@ def _phrases(rng: np.random.Generator, scene: Scene) -> list[Phrase]:
 
 def _resonated(wave: Signal, hertz: Signal, bandwidth: float) -> Signal:
     """Through a resonance that moves every 10 ms."""
+    from scipy.signal import lfilter
+
     radius, state, parts = np.exp(-np.pi * bandwidth / RATE), np.zeros(2), []
     for at in range(0, len(wave), RATE // 100):
         poles = [1, -2 * radius * np.cos(2 * np.pi * hertz[at] / RATE), radius**2]

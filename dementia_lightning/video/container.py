@@ -1,24 +1,24 @@
 """Opening a local video file, and nothing else, within the stated limits."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
-
-import av
-from av.container import InputContainer
-from av.stream import Disposition
+from typing import TYPE_CHECKING, Any
 
 from dementia_lightning.cohort.sheets import SUFFIXES, text_encoding
 from dementia_lightning.errors import UserError
+
+if TYPE_CHECKING:
+    import av
+    from av.container import InputContainer
 
 MAX_SIDE = 8192
 MAX_HOURS = 6
 
 VIDEO_CONTAINERS = "mov,matroska,avi,mpegts,mpeg,asf,dv,flv,ogg,mxf"
 SOUND_CONTAINERS = "wav,w64,mp3,flac,aac,aiff,caf,amr,ac3,au"
-# Cameras write tags in any encoding. PyAV 18 must be told to allow that, and 19 always does.
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 _FORMATS = (
     "MP4, MOV, MKV, WebM, AVI, MTS, MPG, WMV, DV, FLV, OGV and MXF files are read, "
     "but not playlists."
@@ -51,6 +51,8 @@ def opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         raise UserError("it is a folder, not a video. For a folder of keypoints, use data=bsl.")
     if not path.is_file():
         raise UserError("there is no such video file. Give the path of a file on this machine.")
+    import av
+
     try:
         container = open_media(path, VIDEO_CONTAINERS)
     except av.FFmpegError as error:
@@ -67,14 +69,16 @@ def opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
 
 def open_media(path: Path, containers: str) -> InputContainer:
     """A local file in one of these containers. Any other raises FFmpeg's own error."""
+    import av
+
     if not path.stat().st_size:
         raise UserError("the file is empty. Copy it again from where it was recorded.")
     # FFmpeg would otherwise follow a playlist, whatever its name, to other files and the network.
     only = {"protocol_whitelist": "file", "format_whitelist": containers}
+    # Cameras write tags in any encoding. PyAV 18 must be told to allow that, and 19 always does.
+    tags: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
     try:
-        file: InputContainer = av.open(
-            f"file:{path.absolute()}", container_options=only, **_ANY_TAGS
-        )
+        file: InputContainer = av.open(f"file:{path.absolute()}", container_options=only, **tags)
     except OSError as error:
         raise UserError(f"the file cannot be read: {error.strerror}.") from error
     return file
@@ -82,12 +86,16 @@ def open_media(path: Path, containers: str) -> InputContainer:
 
 def shown_stream(container: InputContainer) -> av.VideoStream | None:
     """The picture that a player shows, if there is one. An album's cover is none."""
+    from av.stream import Disposition
+
     moving = (s for s in container.streams.video if Disposition.attached_pic not in s.disposition)
     return min(moving, key=lambda s: Disposition.default not in s.disposition, default=None)
 
 
 def _why_unread(path: Path) -> str:
     """What a file is that does not open as a video."""
+    import av
+
     with path.open("rb") as file:
         top = file.read(8)
         for formats, message in _NOT_READ.items():

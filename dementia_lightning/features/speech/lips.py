@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.ndimage import binary_propagation, gaussian_filter1d, median_filter, uniform_filter1d
-from scipy.signal import butter, sosfilt
 
 from dementia_lightning.cohort.records import Source
 from dementia_lightning.errors import UserError
@@ -100,6 +99,8 @@ def _everyone(pictures: list[Picture], find_faces: FaceFinder) -> tuple[Watched,
 
 def vowel_levels(blocks: Iterable[Wave]) -> Signal:
     """Each frame's power in the band that an opening mouth lets out."""
+    from scipy.signal import butter, sosfilt  # It would slow the start of every command.
+
     band = butter(2, _VOWEL_HERTZ, "bandpass", fs=RATE, output="sos")
     return np.concatenate([powers(sosfilt(band, block)) for block in blocks]).astype(float)
 

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.fft import rfft
-from scipy.signal.windows import hann
 
 from dementia_lightning.errors import SetupError
 from dementia_lightning.features.speech.activity import Flags, runs
@@ -67,7 +66,7 @@ def _spectra(blocks: Iterable[Wave], kept: Flags, sample_rate: int, folder: Path
         extractor = _whisper(folder)[1]
     size, hop, bands = extractor.n_fft, extractor.hop_length, extractor.mel_filters
     is_passed = ~bands[np.linspace(0, RATE / 2, len(bands)) > _PASSBAND * sample_rate].any(0)
-    bands, taper, done = (bands * is_passed).astype(np.float32), hann(size, sym=False), 0
+    bands, taper, done = (bands * is_passed).astype(np.float32), np.hanning(size + 1)[:-1], 0
     kept = kept.copy()
     if kept[_PADDED:-_PADDED].any():
         kept[:_PADDED] = kept[-_PADDED:] = False
