@@ -15,7 +15,7 @@ from dementia_lightning.cohort.splits import Protocol
 from dementia_lightning.data.module import CohortDataModule
 from dementia_lightning.errors import UserError, refuse
 from dementia_lightning.features.preparation import said_once
-from dementia_lightning.features.samples import reading
+from dementia_lightning.features.sources import reading
 from dementia_lightning.features.tables import covariates_table
 from dementia_lightning.features.unusable import Exclusion, find_unusable, without
 from dementia_lightning.files import fingerprint

@@ -15,7 +15,8 @@ from dementia_lightning.cache import Cache, Entry, EntryWriter
 from dementia_lightning.cohort.records import Recording, Source
 from dementia_lightning.cohort.rows import alike, briefly, listed
 from dementia_lightning.errors import SetupError, UserError, refuse
-from dementia_lightning.features.samples import Extractor, Samples, digest_of
+from dementia_lightning.features.samples import Extractor, Samples
+from dementia_lightning.features.sources import digest_of
 from dementia_lightning.parallel import cores, thread_map
 from dementia_lightning.progress import progress
 from dementia_lightning.views import View, ViewError

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from dementia_lightning.cache import Cache
 from dementia_lightning.cohort.records import Source
-from dementia_lightning.features.samples import Extractor, Preview, digest_of
+from dementia_lightning.features.samples import Extractor, Preview
+from dementia_lightning.features.sources import digest_of
 
 
 def preview(extractor: Extractor, source: Source, cache: Cache, threads: int) -> Preview:

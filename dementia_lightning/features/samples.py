@@ -18,7 +18,7 @@ from dementia_lightning.features.declarations import checked_views
 from dementia_lightning.features.likeness import Likeness
 from dementia_lightning.features.pictures import as_rgb
 from dementia_lightning.features.quality import picture_quality
-from dementia_lightning.files import checksum
+from dementia_lightning.features.sources import reading
 from dementia_lightning.naming import name_of
 from dementia_lightning.views import View, ViewError
 
@@ -159,18 +159,6 @@ class Preview:
             if view.is_image
         }
         return cls(samples.summary.footage, samples.summary.usable, len(samples), pictures)
-
-
-def reading(source: Source) -> dict[str, Any]:
-    """The way a source is read, as part of a cache key. Its path is not."""
-    unread = ("path", "row", "transcript", *["speaker"] * (not source.speaker))
-    way = {name: value for name, value in vars(source).items() if name not in unread}
-    return way | ({"transcript": checksum(source.transcript)} if source.transcript else {})
-
-
-def digest_of(source: Source, cache: Cache) -> str:
-    """A hash of its content."""
-    return source.row.digest if source.row else cache.digest(source.path)
 
 
 @dataclass(frozen=True)
