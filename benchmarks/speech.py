@@ -154,24 +154,15 @@ def formats(folder: Path) -> None:
         found = predict(folder / name, inputs, cache=Cache(folder / "cache")).recordings
         assert found["score"].notna().all(), found["status"].unique()
         scores = found.groupby(found["recording"].str.partition("-")[0])["score"]
-        if os.environ.get("DBG"):
-            print(
-                (found["score"] - scores.transform("median"))
-                .groupby(
-                    [
-                        found["recording"].str.partition("-")[2],
-                        found["recording"].str.partition("-")[0],
-                    ]
-                )
-                .mean()
-                .unstack()
-                .round(2)
-            )
         spans = scores.max() - scores.min()
+        by_kind = found.groupby([found["recording"].str[0], found["recording"].str[-3:]])["score"]
+        wav = by_kind.median().xs("wav", level=1)
+        moves = (found["score"] - found["recording"].str[0].map(wav)).abs()
+        most = moves.groupby(found["recording"].str[-3:]).max().round(3).to_dict()
         print(
             f"{name}: the 24 forms' scores span {spans.median():.3f} (median) and at most "
             f"{spans.max():.3f} (goal 0.05), for {len(spans)} recordings that score "
-            f"{scores.mean().min():.2f} to {scores.mean().max():.2f}.",
+            f"{scores.mean().min():.2f} to {scores.mean().max():.2f}. Furthest from WAV: {most}",
             flush=True,
         )
 

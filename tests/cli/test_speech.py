@@ -15,11 +15,11 @@ from tests.commands import QUICK, auroc, in_new_process, only_run, runs
 SPEECH = "data=speech data.manifest=talks.csv"
 
 
-def write_talks(rows=8, change=lambda sound, label: (sound, 16_000)):
+def write_talks(rows=8, change=lambda sound, label: (sound, 16_000), seconds=8):
     """Sound files and transcripts, in which the cases pause for longer."""
     table = []
     for n in range(rows):
-        talk = Interview.of(Scene(n, n % 2, 8, 15, 160, 120))
+        talk = Interview.of(Scene(n, n % 2, seconds, 15, 160, 120))
         write_sound(Path(f"{n}.flac"), *change(talk.sound, n % 2))
         Path(f"{n}.vtt").write_text(talk.webvtt().replace("Participant", "Zelda"))
         table.append([f"P{n}", ("normal", "MCI")[n % 2], f"{n}.flac", f"{n}.vtt", "Zelda"])
@@ -109,7 +109,9 @@ def test_face_and_speech_from_the_same_files_to_a_bundle_that_needs_no_network(c
         pd.read_csv(f"{name}/predictions.csv")["score"] for name in ("scores", "offline")
     )
     assert there.tolist() == pytest.approx(here.tolist(), abs=1e-4)
-    page = Path("offline/predictions.html").read_text()
+    (speech,) = (run for run in runs() if "voice" in run.info.reads and not run.info.members)
+    cli(f"predict run={speech.path} input=cohort/new.csv")
+    page = Path("scores/predictions.html").read_text()
     assert "The sound of the voice" in page
     assert "What was said" in page
 
@@ -125,13 +127,13 @@ def test_a_screen_has_a_run_for_each_view_and_an_svm_of_voices_is_not_exported(c
 
 @pytest.mark.slow
 def test_one_recording_scores_alike_in_every_form(cli):
-    write_talks(12)
+    write_talks(12, seconds=20)
     cli(
         f"train {SPEECH} {QUICK} model=linear data.columns.transcript='' data.columns.speaker=''",
         "data.speaker=alone",
     )
     Path("forms").mkdir()
-    forms(Interview.of(Scene(30, 0.5, 8, 15, 160, 120)).sound, Path("forms"), "new")
+    forms(Interview.of(Scene(30, 0.5, 20, 15, 160, 120)).sound, Path("forms"), "new")
     cli("predict run=out input=forms explain=false")
     scores = pd.read_csv("scores/predictions.csv")["score"]
     assert scores.count() == 24

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.fft import rfft
+from scipy.ndimage import uniform_filter1d
 
 from dementia_lightning.errors import SetupError
 from dementia_lightning.features.speech.activity import Flags, runs
@@ -20,8 +21,7 @@ from dementia_lightning.sound.transcripts import plain_words
 
 _WINDOW, _FEWEST_WINDOWS = 500, 4
 """A window has so many columns of 10 ms."""
-_PADDED = 3
-"""The frames at each end of a file that a codec may have filled or faded."""
+_EDGE = 2 * FRAME
 _LOUDNESS = -20.0
 """Decibels under full scale, to which the participant's speech is brought."""
 _FAINTEST = 1e-5
@@ -67,16 +67,25 @@ def _spectra(blocks: Iterable[Wave], kept: Flags, sample_rate: int, folder: Path
     size, hop, bands = extractor.n_fft, extractor.hop_length, extractor.mel_filters
     is_passed = ~bands[np.linspace(0, RATE / 2, len(bands)) > _PASSBAND * sample_rate].any(0)
     bands, taper, done = (bands * is_passed).astype(np.float32), np.hanning(size + 1)[:-1], 0
-    kept = kept.copy()
-    if kept[_PADDED:-_PADDED].any():
-        kept[:_PADDED] = kept[-_PADDED:] = False
     for block in blocks:
-        places = np.arange(0, len(block), hop)
+        first = 0 if done else _padding(block)
+        is_last = done + len(block) == len(kept) * FRAME
+        places = np.arange(first, len(block) - is_last * _padding(block[::-1]), hop)
         places = places[kept[(done + places) // FRAME]]
         pieces = sliding_window_view(np.pad(block, size // 2, "reflect"), size)[places]
         power = abs(rfft(pieces * taper.astype(np.float32))) ** 2 @ bands
+        power = uniform_filter1d(power, 3, axis=0)  # Or the pitch beats against the columns.
         yield np.asarray(np.log10(power.T + _FAINTEST) / 4 + 1, np.float32)
         done += len(block)
+
+
+def _padding(block: Wave) -> int:
+    """The samples at the start of a file that a codec may have added or faded.
+
+    They count from where the sound begins, so that an MP3 file's delay moves nothing.
+    """
+    audible = np.flatnonzero(abs(block[:_EDGE]) > 10 ** (_LOUDNESS / 20) / 4)
+    return _EDGE + int(audible[0]) if len(audible) else 0
 
 
 def _windows(spectra: Iterable[Wave]) -> Iterator[tuple[float, Wave]]:
