@@ -18,6 +18,11 @@ def has_bf16(device: torch.device) -> bool:
     return uses_avx512 and "avx512_bf16" in Path("/proc/cpuinfo").read_text("utf-8")
 
 
+def allows_bf16(precision: object) -> bool:
+    """Whether a value of `trainer.precision` asks for it, or leaves the choice open."""
+    return "bf16" in str(precision or "bf16")
+
+
 @contextmanager
 def computing_in(dtype: torch.dtype, device: torch.device) -> Iterator[None]:
     """bfloat16, or true float32: a GPU would otherwise round convolutions to TF32."""

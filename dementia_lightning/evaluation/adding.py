@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -49,6 +50,7 @@ class Picked:
     def labels(self) -> NDArray[np.bool_]:
         return self.run.seeds[0].labels
 
+    @cached_property
     def p_chance(self) -> float:
         """Of the scores saying nothing of the label."""
         return max(signal_p(self.among), signal_p([self.run]))
@@ -101,7 +103,7 @@ class Picked:
         instead = None
         if together <= LEVEL < own:
             instead = min(self.among, key=lambda run: signal_p([runs[run]], design)).name
-        return Adjusted(names, len(labels), max(together, own, self.p_chance()), instead)
+        return Adjusted(names, len(labels), max(together, own, self.p_chance), instead)
 
 
 def mean_scores(run: Candidate) -> pd.Series:

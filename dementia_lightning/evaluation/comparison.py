@@ -150,7 +150,7 @@ def compare(
         if baseline.name in context.recording_baselines and has_signal[baseline.name]
     }
     picked = Picked(winner, among or models)
-    p_chance, known = picked.p_chance(), picked.beyond_known(context.known)
+    p_chance, known = picked.p_chance, picked.beyond_known(context.known)
     recording = picked.beyond_recording(suspects) if suspects or _is_described(context) else None
     confounded = bool(recording and p_chance <= LEVEL < recording.p)
 

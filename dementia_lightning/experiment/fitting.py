@@ -97,17 +97,14 @@ class Recipe:
                 "over GPUs with hydra/launcher=joblib."
             )
 
-    @property
-    def allows_bf16(self) -> bool:
-        """Whether the user has asked for no other precision."""
-        return "bf16" in str(self.trainer.get("precision") or "bf16")
-
     def make_trainer(
         self,
         model: Classifier,
         folder: Path,
         callbacks: Sequence[Callback],
         loggers: Sequence[Logger],
+        *,
+        reuses_trunks: bool = True,
     ) -> Trainer:
         """A quiet Trainer on one device, which has been seen to work."""
         given = {name: value for name, value in self.trainer.items() if value is not None}
@@ -117,8 +114,10 @@ class Recipe:
             index = given["devices"][0] if isinstance(given.get("devices"), list) else 0
             in_bf16 = has_bf16(choose_device(f"cuda:{index}", remedy="trainer.accelerator=cpu"))
         else:  # A CPU gains only on networks. A few dense layers lose more by the conversions.
-            has_network = bool(model.all_streams()) and not isinstance(model, ClosedForm)
-            in_bf16 = has_network and has_bf16(torch.device("cpu"))
+            runs_network = any(
+                s.finetune != "head" or not reuses_trunks for s in model.all_streams()
+            )
+            in_bf16 = runs_network and has_bf16(torch.device("cpu"))
         defaults: dict[str, Any] = {
             "devices": 1,
             "max_epochs": model.epochs,
@@ -181,11 +180,16 @@ def fit_fold(
         model.adapt_to(data.train_dataloader())
 
     ours = [AtFitStart(adapt), FoldProgress(fold), LeaveSignals(), PassOnCurves(curves)]
+    reuses = recipe.reuse_trunk and not data.augment
     trainer = recipe.make_trainer(
-        model, folder, [*ours, *callbacks, LoadBestCheckpoint()], [*loggers, curves]
+        model,
+        folder,
+        [*ours, *callbacks, LoadBestCheckpoint()],
+        [*loggers, curves],
+        reuses_trunks=reuses,
     )
     device = trainer.strategy.root_device
-    if recipe.reuse_trunk and model.reusable_streams() and not data.augment:
+    if reuses and model.reusable_streams():
         model.to(device).trainer = trainer
         if not isinstance(model, ClosedForm):
             adapt()  # It may change the trunks' statistics, and so their outputs.

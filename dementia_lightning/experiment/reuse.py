@@ -17,7 +17,7 @@ from dementia_lightning.features.samples import Samples
 from dementia_lightning.models.classifier import Classifier
 from dementia_lightning.models.stream import Stream
 from dementia_lightning.models.views import Batch
-from dementia_lightning.precision import has_bf16
+from dementia_lightning.precision import allows_bf16, has_bf16
 from dementia_lightning.progress import progress
 
 _BATCH = 128
@@ -90,7 +90,7 @@ class TrunkReuse(Callback):
         if not (isinstance(data, CohortDataModule) and isinstance(pl_module, Classifier)):
             return
         if self._trunks is None or self._trunks.prepared is not data.with_extras:
-            bf16 = "bf16" in trainer.precision
+            bf16 = allows_bf16(trainer.precision)
             self._trunks = TrunkOutputs(data.with_extras, data.cache, bf16=bf16)
         # Looked up at the first batch, as the model may adapt its trunks when training starts.
         column_of = cache(self._trunks.of)

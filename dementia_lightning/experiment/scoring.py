@@ -24,6 +24,7 @@ from dementia_lightning.features.preparation import Prepared, attempt_each
 from dementia_lightning.features.samples import Extractor, Samples
 from dementia_lightning.features.tables import samples_table
 from dementia_lightning.parallel import cores
+from dementia_lightning.precision import allows_bf16
 from dementia_lightning.reporting.explanation import MOST_EXPLAINED, Reasons
 from dementia_lightning.reporting.predictions import OK
 from dementia_lightning.runs.folder import Run
@@ -95,7 +96,10 @@ class Scorer:
         if not good:
             return Scored(table, samples)
 
-        views, trunks = models.batches(prepared, self.cache), TrunkOutputs(prepared, self.cache)
+        settings = self.run.info.settings
+        bf16 = allows_bf16(settings.get("trainer.precision")) and settings["version"] != "0.1.0"
+        trunks = TrunkOutputs(prepared, self.cache, bf16=bf16)
+        views = models.batches(prepared, self.cache)
         folds = range(len(models.models))
         is_fair = np.array([[k in left_out.get(r.where, folds) for k in folds] for r, _ in good])
         counts = [len(each) for each in prepared.samples]

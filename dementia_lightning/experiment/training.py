@@ -22,6 +22,7 @@ from dementia_lightning.experiment.study import Study
 from dementia_lightning.features import tables
 from dementia_lightning.features.unusable import exclusions_table
 from dementia_lightning.parallel import cores
+from dementia_lightning.precision import allows_bf16
 from dementia_lightning.runs.folder import PREDICTION_COLUMNS, Run, TableName
 
 _OF_EACH_FOLD: tuple[TableName, ...] = ("folds", "curves", "predictions")
@@ -43,7 +44,8 @@ def train_run(
     torch.set_num_threads(cores())
     reads = list(recipe.model(data.views).reads)
     run.update(status="running", error=None, files={}, preprocessing=describe(data), reads=reads)
-    trunks = TrunkOutputs(data.with_extras, data.cache, bf16=recipe.allows_bf16)
+    bf16 = allows_bf16(recipe.trainer.get("precision"))
+    trunks = TrunkOutputs(data.with_extras, data.cache, bf16=bf16)
     folds, is_large = protocol.split(data.samples), True
     has_models = recipe.checkpoints != "none" and not run.info.debug
     for index, fold in enumerate(folds):

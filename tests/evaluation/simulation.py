@@ -176,7 +176,7 @@ def claims_on(swept):
     runs, known = swept.candidates, pd.DataFrame(swept.covariates)
     picked = Picked(by_auroc(runs)[0], runs)
     return {
-        "better than chance": picked.p_chance() <= LEVEL,
+        "better than chance": picked.p_chance <= LEVEL,
         "adds to age and sex": picked.beyond_known(known[[0, 1]]).p <= LEVEL,
         "adds to those and five covariates": picked.beyond_known(known).p <= LEVEL,
         "view matters": effects(runs)["view"].matters,
