@@ -21,7 +21,6 @@ from dementia_lightning.features.samples import (
     Preview,
     Samples,
     Summary,
-    reading,
 )
 from dementia_lightning.features.signing import images
 from dementia_lightning.features.signing.dynamics import body_dynamics, dynamics_view
@@ -35,6 +34,7 @@ from dementia_lightning.features.signing.measures import (
 from dementia_lightning.features.signing.motion import Body, Motion
 from dementia_lightning.features.signing.preview import signer_preview
 from dementia_lightning.features.signing.tables import active_expression, elbows_table
+from dementia_lightning.features.sources import reading
 from dementia_lightning.landmarks.keypoint_files import (
     READER_VERSION,
     is_keypoint_file,
