@@ -10,7 +10,8 @@ from dementia_lightning.cohort.rows import grouped
 from dementia_lightning.evaluation.metrics import evaluate
 from dementia_lightning.evaluation.votes import levels
 from dementia_lightning.files import fingerprint
-from dementia_lightning.runs.folder import PREDICTION_COLUMNS, Run, RunInfo, TableName
+from dementia_lightning.runs.folder import Run, RunInfo
+from dementia_lightning.runs.tables import PREDICTION_COLUMNS, TableName
 
 _KEYS = ["split", "repeat", "fold", "participant", "label"]
 _OF_THE_FIRST_MEMBER = set(get_args(TableName)) - {"predictions", "curves"}

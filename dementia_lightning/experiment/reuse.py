@@ -22,7 +22,7 @@ from dementia_lightning.progress import progress
 
 _BATCH = 128
 _ENOUGH_FOR_BF16 = 32
-"""Rounding can move one sample's score by 0.04, but it averages out over this many."""
+"""Rounding can move one sample's score by 0.06, but it averages out over this many."""
 
 
 class TrunkOutputs:

@@ -23,7 +23,8 @@ from dementia_lightning.features import tables
 from dementia_lightning.features.unusable import exclusions_table
 from dementia_lightning.parallel import cores
 from dementia_lightning.precision import allows_bf16
-from dementia_lightning.runs.folder import PREDICTION_COLUMNS, Run, TableName
+from dementia_lightning.runs.folder import Run
+from dementia_lightning.runs.tables import PREDICTION_COLUMNS, TableName
 
 _OF_EACH_FOLD: tuple[TableName, ...] = ("folds", "curves", "predictions")
 _QUICK_SECONDS = 0.2

@@ -12,6 +12,7 @@ import pandas as pd
 from dementia_lightning.errors import UserError
 from dementia_lightning.files import checksum, csv_text, read_csv, write_csv, write_json
 from dementia_lightning.runs import format_1
+from dementia_lightning.runs.tables import TEXT_COLUMNS, TableName
 
 FORMAT = 2
 PARTICIPANTS = "participants.csv"
@@ -19,51 +20,7 @@ PARTICIPANTS = "participants.csv"
 
 Status = Literal["pending", "running", "done", "failed"]
 Decision = Literal["vote", "mean", "odds"]
-TableName = Literal[
-    "folds", "predictions", "curves", "recordings", "covariates", "measures", "elbows", "exclusions"
-]
-"""The CSV files of a finished run, and their columns.
-
-- `folds`: repeat, fold, participant, split. Both numbers count from 0.
-- `predictions`: participant, recording, sample, repeat, fold, split, label (0 or 1), score.
-  The split `test` is what a run is ranked on. `protocol=clip_split` adds `train` and `heldout`.
-  `protocol=external` adds `external`, scored once by every fold's model.
-- `curves`: repeat, fold, epoch, then `train_loss` and whatever else was logged. It has no rows
-  for a model that is fitted in one step.
-- `recordings`: participant, recording, label, age, sex, site, visit, format, width, height, fps,
-  seconds, bit_rate, sharpness, brightness, usable, samples, codec, left_out.
-- `covariates`: participant, diagnosis, then `covariate:NAME` for each, with a row per recording.
-- `measures`: participant, recording, sample, label, time, then a column per measure.
-- `elbows`: participant, label, arm, offset (a bin's centre), share (of the participant's frames).
-  It has no rows for face video.
-- `exclusions`: participant, recording, label, cause, row, message. It is there only if rows of the
-  manifest were left out as unusable.
-"""
-
-PREDICTION_COLUMNS = [
-    "participant",
-    "recording",
-    "sample",
-    "repeat",
-    "fold",
-    "split",
-    "label",
-    "score",
-]
 _OF_A_FOLD = ("model.ckpt", "folds.csv", "curves.csv", "predictions.csv")
-_TEXT = (
-    "participant",
-    "recording",
-    "split",
-    "sex",
-    "site",
-    "visit",
-    "format",
-    "codec",
-    "diagnosis",
-    "arm",
-    "cause",
-)
 
 
 @dataclass(frozen=True)
@@ -178,7 +135,8 @@ class Run:
 
     def table(self, name: TableName, fold: int | None = None) -> pd.DataFrame:
         """One of the run's tables, or one fold's part of it."""
-        text = _TEXT[:2] if name == "measures" else _TEXT  # The user may have named the measures.
+        # The user may have named the measures.
+        text = TEXT_COLUMNS[:2] if name == "measures" else TEXT_COLUMNS
         return read_csv(self._verified(self._table_path(name, fold)), text)
 
     def write_table(self, name: TableName, table: pd.DataFrame, fold: int | None = None) -> None:
