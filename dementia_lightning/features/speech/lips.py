@@ -34,6 +34,8 @@ _JITTER, _DRIFT, _WINDOW = 0.022, 0.064, 1.0
 _IN_STEP, _MOVING = 0.0025, 0.07
 """How far the mouth opens with the sound, in spans of the eyes, and how many it moves a second."""
 _HELD, _SHORTEST, _WORD, _ALL_THROUGH = 0.2, 0.5, 0.25, 0.9
+_LEAD, _BEFORE = 4, 5
+"""Lips move before their voice, so these frames are left out after so many of other speech."""
 _MOST_LAG, _LAG_NEEDS = 0.3, 15.0
 _CORRELATED = 0.25
 _OTHERWISE = f"{WHERE} to the participant's channel, to their label in a transcript, or to `alone`."
@@ -146,6 +148,9 @@ def speaking(shapes: Signal, levels: Signal, speech: Flags) -> tuple[Flags, Flag
         raise UserError(
             f"the participant's lips do not move with the speech. {_OTHERWISE}", cause=UNCLEAR
         )
+    for start, _ in runs(own):
+        if start >= _BEFORE and speech[start - _BEFORE : start].all():
+            own[start : start + _LEAD] = False
     rest = speech & ~own
     edges = rest & ~lasting(rest, _WINDOW) & binary_propagation(own, mask=speech)
     return own, is_seen & rest & ~edges
