@@ -32,6 +32,7 @@ from dementia_lightning.synthetic.cohort import write_cohort
 
 PEOPLE, COHORTS, SEGMENTS = 20, 5, 100
 CASES = {"move less": {"effect": 0.3}, "shake": {"effect": 0, "tremor": 1.1}}
+PARTS = (*CASES, "faces")
 OPTIMISERS = ("sgd", "adam", "ranger")
 
 
@@ -80,6 +81,7 @@ def show(title: str, table: pd.DataFrame) -> None:
 def main(arguments: Sequence[str] = ()) -> None:
     """Print a table for the synthetic cohorts, and one for real faces of which half are slowed."""
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--budgets", type=int, nargs="+", default=[MCNN.epoch_samples])
     parser.add_argument("--cache", type=Path, help="keeps the prepared recordings")
@@ -90,16 +92,15 @@ def main(arguments: Sequence[str] = ()) -> None:
         folder = Path(name)
         cache = Cache(given.cache or folder / "cache")
         picture = {"seconds": 2 * SEGMENTS, "fps": 5, "width": 160, "height": 120}
-        tables = []
         for n, (kind, cases) in enumerate(CASES.items()):
-            people = {"participants": PEOPLE * COHORTS, "seed": given.seed + n, **cases}
-            study = study_of(write_cohort("mmse", folder / kind, **people, **picture), cache)
-            table = results(study, list(cohorts(study.data.samples)), budgets)
-            show(f"Synthetic cases that {kind}", table)
-            tables.append(table.assign(fold=table["fold"] + n * COHORTS))
-        show("All ten cohorts", pd.concat(tables, ignore_index=True))
-        study = study_of(write_slowed_faces(folder / "real", 2 * SEGMENTS), cache)
-        show("Slowed faces", results(study, study.protocol.split(study.data.samples), budgets))
+            if kind in given.only:
+                people = {"participants": PEOPLE * COHORTS, "seed": given.seed + n, **cases}
+                study = study_of(write_cohort("mmse", folder / kind, **people, **picture), cache)
+                folds = list(cohorts(study.data.samples))
+                show(f"Synthetic cases that {kind}", results(study, folds, budgets))
+        if "faces" in given.only:
+            study = study_of(write_slowed_faces(folder / "real", 2 * SEGMENTS), cache)
+            show("Slowed faces", results(study, study.protocol.split(study.data.samples), budgets))
 
 
 if __name__ == "__main__":
