@@ -22,8 +22,11 @@ from dementia_lightning.features.samples import Samples
 Folds = frozenset[int]
 """The fold models that did not train on a person."""
 
-_TOLERANCE = 0.02
-"""Two samples are the same if all their measures agree to this share."""
+_TOLERANCE, _OF_ONE = 0.02, 0.25
+"""Two samples are the same if their measures agree to the first share, but for one to the second.
+
+A measure that is a small difference of large ones moves that far with the rounding of the flow.
+"""
 _FEWEST_MEASURES = 8
 """With fewer that are more than counts or ratings, two people's could agree by chance."""
 
@@ -143,8 +146,13 @@ class Members:
             return []
         points = _relative(new.arrays["measures"], unit)
         points = points[(np.abs(points) > 1).mean(axis=1) > 0.5]  # Frozen pictures are all alike.
-        near = tree.query_ball_point(points, _TOLERANCE, p=math.inf)
-        return [self.recordings[n] for n in {owners[row] for rows in near for row in rows}]
+        same = set[int]()
+        for point, rows in zip(
+            points, tree.query_ball_point(points, _OF_ONE, math.inf), strict=True
+        ):
+            disagreeing = (abs(tree.data[rows] - point) > _TOLERANCE).sum(axis=1)
+            same.update(owners[rows][disagreeing <= 1])
+        return [self.recordings[number] for number in same]
 
     @cached_property
     def _by_content(self) -> dict[str | None, list[Member]]:

@@ -18,6 +18,8 @@ def input_view(views: Views, input: str) -> str:
     if input == "pixels":
         return image_views(views)[0]
     vectors = [name for name, view in as_views(views).items() if not view.is_image]
+    if input == "measures" and input not in vectors and "timing" in vectors:
+        return "timing"  # Those of speech.
     if input not in vectors:
         choices = vectors + ["pixels"] * (len(vectors) < len(views))
         raise UserError(

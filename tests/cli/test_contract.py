@@ -1,5 +1,6 @@
 """What every model owes every DataModule. A new file in conf/model is picked up by itself."""
 
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -9,22 +10,27 @@ import torch
 import yaml
 from lightning import Trainer
 
+from benchmarks.sounds import write_sound
 from dementia_lightning.cli.usage import options_of
-from dementia_lightning.data import BSLDataModule, CohortDataModule, MMSEDataModule, TableDataModule
+from dementia_lightning.data import CohortDataModule
 from dementia_lightning.features.background import Background
 from dementia_lightning.files import read_csv
 from dementia_lightning.naming import named
+from dementia_lightning.synthetic.scene import Scene
+from dementia_lightning.synthetic.voices import Interview
 from tests.commands import QUICK, TINY_FACES, edited, only_run
 from tests.features.table_writers import feature_sheet
 
 IMAGE_MODELS = ("mcnn", "resnet50", "vgg16")
 PAIRS = [(data, model) for data in options_of("data") for model in options_of("model")]
-NEVER = {("table", model) for model in IMAGE_MODELS} | {
-    ("table", "background"),
-    ("bsl", "background"),
-}
+WITHOUT_IMAGES = ("table", "speech")
+NEVER = {*product(WITHOUT_IMAGES, (*IMAGE_MODELS, "background")), ("bsl", "background")}
 CASES = [pair for pair in PAIRS if pair not in NEVER]
 NETWORKS = (*IMAGE_MODELS, "shallow")
+
+
+def target_of(group, option):
+    return named(yaml.safe_load(options_of(group)[option].read_text())["_target_"])
 
 
 @pytest.fixture(scope="session")
@@ -35,7 +41,11 @@ def cohorts(faces, signers, tmp_path_factory):
     folder = tmp_path_factory.mktemp("small")
     whole = {"mmse": faces, "bsl": signers}
     feature_sheet(4).assign(age=[70, 72, 75, 71]).to_csv(folder / "table.csv")
-    return {"table": folder / "table.csv"} | {
+    talks = (Interview.of(Scene(n, n % 2, 6, 15, 160, 120)) for n in range(4))
+    sounds = [write_sound(folder / f"{n}.wav", talk.sound) for n, talk in enumerate(talks)]
+    people = {"participant": [*"ABCD"], "label": ["normal", "MCI"] * 2, "age": [70, 72, 75, 71]}
+    pd.DataFrame(people).assign(audio=sounds, speaker="alone").to_csv(folder / "speech.csv")
+    return {name: folder / f"{name}.csv" for name in WITHOUT_IMAGES} | {
         name: edited(path, folder / f"{name}.csv", two_of_each) for name, path in whole.items()
     }
 
@@ -58,15 +68,12 @@ def test_through_the_command_line(cli, cohorts, data, model):
 
 @pytest.mark.parametrize(("data", "model"), CASES)
 def test_with_a_plain_trainer(tmp_path, cohorts, warm_cache, data, model):
-    modules = {"mmse": MMSEDataModule, "bsl": BSLDataModule, "table": TableDataModule}
-    module_type, settings = (
-        modules[data],
-        {"segments": 3, "image_size": 32} if data == "mmse" else {},
-    )
+    module_type = target_of("data", data)
+    settings = {"segments": 3, "image_size": 32} if data == "mmse" else {}
     if model == "background":
         module_type, settings = CohortDataModule, {"extractor_type": Background}
     module = module_type(cohorts[data], covariates="age", cache=warm_cache, **settings)
-    kind = named(yaml.safe_load(options_of("model")[model].read_text())["_target_"])
+    kind = target_of("model", model)
     trainer = Trainer(max_epochs=1, default_root_dir=tmp_path, enable_checkpointing=False)
     trainer.fit(kind(module.views), module)
     scores = torch.cat(trainer.predict(datamodule=module, model=trainer.lightning_module))
@@ -77,7 +84,7 @@ def test_with_a_plain_trainer(tmp_path, cohorts, warm_cache, data, model):
     torch.testing.assert_close(torch.cat(trainer.predict(reloaded, module)), scores)
 
 
-@pytest.mark.parametrize("model", IMAGE_MODELS)
-def test_an_image_model_refuses_a_table(cli, cohorts, model):
-    line = f"train {QUICK} data=table data.manifest={cohorts['table']} model={model}"
+@pytest.mark.parametrize(("data", "model"), [*product(WITHOUT_IMAGES, IMAGE_MODELS)])
+def test_an_image_model_refuses_data_without_images(cli, cohorts, data, model):
+    line = f"train {QUICK} data={data} data.manifest={cohorts[data]} model={model}"
     assert "the data has no image view" in cli(line, status=1)
