@@ -3,7 +3,6 @@
 import re
 import unicodedata
 import warnings
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,21 +10,15 @@ from pathlib import Path
 from dementia_lightning.cohort.records import TRANSCRIPTS
 from dementia_lightning.cohort.sheets import text_encoding
 from dementia_lightning.errors import UserError
+from dementia_lightning.sound.labels import CLOCK, labelled, without_header
 
 MAX_MB = 10
 
-_CLOCK = r"[\[(]?\d+:\d\d(?::\d\d)?(?:[.,]\d+)?[\])]?"
-_NAME = r"\w[\w.,'\-]*(?: [\w.,'()\-]+){0,3}"
-_LABELLED = re.compile(
-    rf"(?:{_CLOCK} ?-? ?)?(?:[-*>]+ ?)?(?:"
-    rf"(?P<a>{_NAME}) ?(?:{_CLOCK} ?)?(?:(?<!\d):|:(?!\d))\**"  # Mary: yes
-    rf"|\[(?P<b>{_NAME})\]:"  # [SPEAKER_00]: yes
-    rf"|\[(?P<c>(?i:speaker)[ _]?\w+)\]"
-    rf"|(?P<d>{_NAME}) {_CLOCK}$"  # A heading, as Teams and Otter write.
-    r") ?"
+_NOT_SAID = re.compile(
+    rf"\[[^\]]*\]|\{{[^}}]*\}}|&=\S+|\b(?:xxx|yyy|www)\b|^{CLOCK}"
+    r"|^Transcribed by .*|^.{1,80} (?:started|stopped) transcription$"
 )
-_NOT_SAID = re.compile(rf"\[[^\]]*\]|\{{[^}}]*\}}|&=\S+|\b(?:xxx|yyy|www)\b|^{_CLOCK}")
-"""Transcribers' notes, and CHAT's marks for what was not understood."""
+"""Transcribers' notes, CHAT's marks for what was not understood, and Otter's and Teams' notices."""
 _APOSTROPHE = re.compile("['\N{RIGHT SINGLE QUOTATION MARK}]")
 
 
@@ -58,7 +51,7 @@ def read_transcript(path: Path) -> tuple[str, list[Turn]]:
         kind = "vtt" if text.startswith("WEBVTT") else "srt"
         turns = _with_labels(list(_cues(text, kind)))
     else:
-        text = re.sub(r"\AWEBVTT.*", "", text, flags=re.DOTALL)
+        text = without_header(re.sub(r"\AWEBVTT.*", "", text, flags=re.DOTALL))
         kind, turns = "text", _with_labels([Turn("", line) for line in text.splitlines()])
     turns = [replace(turn, words=plain_words(turn.words)) for turn in turns]
     if not any(turn.words for turn in turns):
@@ -71,7 +64,12 @@ def read_transcript(path: Path) -> tuple[str, list[Turn]]:
 
 def plain_words(text: str) -> str:
     """What was said, in the same form however it was typed."""
-    said = _APOSTROPHE.sub("\0", _NOT_SAID.sub(" ", text)).lower()
+    return unpunctuated(_NOT_SAID.sub(" ", text))
+
+
+def unpunctuated(text: str) -> str:
+    """Its words in lower case, in any script."""
+    said = _APOSTROPHE.sub("\0", text).lower()
     kept = (c if c == "\0" or unicodedata.category(c)[0] in "LMN" else " " for c in said)
     return " ".join(filter(None, (w.strip("\0") for w in "".join(kept).split()))).replace("\0", "'")
 
@@ -93,15 +91,21 @@ def _chat(text: str) -> Iterator[Turn]:
 
     # Editors turn the tab after a label into spaces.
     text = re.sub(r"^([*%@][^:\n]*:|(?= )) *", "\\1\t", text, flags=re.MULTILINE)
+    text = re.sub(r"&\*\w+:\S+", "", text)  # Someone else's word in the middle of a turn.
     with warnings.catch_warnings(action="ignore"):  # They quote the words.
         try:
             utterances = pylangacq.CHAT.from_strs([text + "\n"], strict=False).utterances()
         except ValueError:
-            raise UserError("the transcript is not valid CHAT. Run CLAN's CHECK on it.") from None
+            utterances = []
+    utterances = [each for each in utterances if each.participant]
+    if len(utterances) < len(re.findall(r"^[^@%\s]", text, re.MULTILINE)):
+        raise UserError(
+            "the transcript is not valid CHAT. Start each line with a label such as *PAR:, or with "
+            "a tab if it continues the last. CLAN's CHECK finds the place."
+        )
     for each in utterances:
-        if each.participant:
-            times = each.time_marks and (each.time_marks[0] / 1000, each.time_marks[1] / 1000)
-            yield Turn(each.participant, each.audible or "", times)
+        times = each.time_marks and (each.time_marks[0] / 1000, each.time_marks[1] / 1000)
+        yield Turn(each.participant or "", each.audible or "", times)
 
 
 def _cues(text: str, kind: str) -> Iterator[Turn]:
@@ -125,28 +129,7 @@ def _cues(text: str, kind: str) -> Iterator[Turn]:
 
 
 def _with_labels(lines: list[Turn]) -> list[Turn]:
-    """With any `Name:` at the start of a line as the speaker, until the next one.
-
-    In a story, a line such as `She said: run` is no label. So labels must open the file or recur.
-    """
-    typed = (re.sub(rf"^({_NAME})\t", r"\1: ", line.words) for line in lines)  # From a table.
-    lines = [replace(a, words=" ".join(b.split())) for a, b in zip(lines, typed, strict=True)]
-    lines = [line for line in lines if line.words]
     if any(line.speaker for line in lines):
-        return lines
-    found = [_LABELLED.match(line.words) for line in lines]
-    names = [match and match[match.lastgroup or 0] for match in found]
-    counts = Counter(name for name in names if name)
-    is_name = [name for name in counts if counts[name] > 1 or _is_name(name)]
-    if not (names and names[0] in is_name) and len(is_name) < 2 and counts.total() * 2 < len(lines):
-        return lines
-    turns, speaker = [], ""
-    for line, match, name in zip(lines, found, names, strict=True):
-        if match and name and (name in is_name or " " not in name):
-            speaker, line = name, replace(line, words=line.words[match.end() :])
-        turns.append(replace(line, speaker=speaker))
-    return turns
-
-
-def _is_name(words: str) -> bool:
-    return not any(word[0].islower() for word in words.split())
+        return [line for line in lines if line.words.strip()]
+    parts = labelled([line.words for line in lines])
+    return [Turn(speaker, words, lines[n].times) for n, speaker, words in parts]

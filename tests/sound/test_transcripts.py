@@ -17,7 +17,7 @@ FORMS = {
     "4\n00:00:05,500 --> 00:00:06,000\n- Q: Yes?\n- P: No.",
     "talk.cha": "@UTF8\n@Begin\n@Participants:\tP Participant, Q Investigator\n"
     "@ID:\teng|x|P|70;|male|MCI||Participant|||\n*Q:\twhat do you see ? \x151000_2000\x15\n"
-    "%mor:\tpro|what\n*P:\t&-uh the boy's (.) on xxx a [* s] &=laughs\n"
+    "%mor:\tpro|what\n*P:\t&-uh the boy's (.) on xxx &*Q:mhm a [* s] &=laughs\n"
     "\tcafé stool +... [+ exc] \x152500_5000\x15\n*Q:    yes ?\n*P:\tno .\n@End\n",
     "labels.txt": "Visit 2\n\nQ: What do you see?\nP: Uh, the boy's on\na café stool.\n\n"
     "Q: Yes?\nP:No",
@@ -25,7 +25,10 @@ FORMS = {
     "[0:05] Q: Yes?\n[0:06] P: No.",
     "table.txt": "Q\tWhat do you see?\nP\tUh, the boy's on a café stool.\nQ\tYes?\nP\tNo.",
     "otter.txt": "Q  0:01\nWhat do you see?\n\nP  0:02\nUh, the boy's on a café stool.\n\n"
-    "Q  0:05\nYes?\n\nP  0:06\nNo.",
+    "Q  0:05\nYes?\n\nP  0:06\nNo.\n\nTranscribed by https://otter.ai",
+    "header.txt": "Date: 2 May\nP: 012\nQ: Dr Lee\n\nQ: What do you see?\n"
+    "P: Uh, the boy's on a café stool.\nQ: Yes?\nP: No.",
+    "run-on.txt": "Q: What do you see? P: Uh, the boy's on a café stool.\nQ: Yes?\nP: No.",
 }
 
 
@@ -45,6 +48,47 @@ def test_every_form_of_one_talk_gives_each_speaker_the_same_words(
         assert next(turn.times for turn in turns if turn.speaker == "P") == (2.5, 5)
 
 
+def spoken_by(tmp_path, text):
+    (tmp_path / "a.txt").write_text(text)
+    return [(t.speaker, t.words) for t in read_transcript(tmp_path / "a.txt")[1] if t.words]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "{}: {} #00:00:03-2#",
+        "**{}**: {}",
+        "12. {}: {}",
+        "[00:01 - 00:02] {}: {}",
+        "{} (00:03):\n{} (00:12)",
+        "00:01\t{}\t{}",
+        "[{}] 10:02:11\n{}",
+        "00:00:01 {}\n{}",
+        "[{}] {}",
+        "{} - {}",
+        "{}\n{}\n",
+    ],
+)
+def test_labels_are_found_however_they_are_typed(tmp_path, line):
+    for names in [
+        ("Sam Lee (she/her)", "Anna\u2019s iPad"),
+        ("Dr Maria de la Cruz", "Lee | Memory Clinic"),
+        ("डॉक्टर", "रोगी"),
+    ]:
+        said = list(zip(names * 2, ["why", "so", "when", "now"], strict=True))
+        assert spoken_by(tmp_path, "\n".join(line.format(*turn) for turn in said)) == said
+
+
+def test_a_wrapped_line_stays_in_its_turn_and_an_aside_does_not(tmp_path):
+    said = spoken_by(tmp_path, "Q: Why?\nP: She\nsaid: run (Q: mhm)\nAt 10:30\nor so.\nQ: Yes.")
+    assert " ".join(words for who, words in said if who == "P") == "she said run at 10 30 or so"
+
+
+@pytest.mark.parametrize("header", ["Participant: P012", "Visit 2\nDiagnosis: MCI\nRater: Lee\n"])
+def test_a_header_is_nobodys_words(tmp_path, header):
+    assert spoken_by(tmp_path, f"{header}\nThe boy fell.") == [("", "the boy fell")]
+
+
 @pytest.mark.parametrize(
     "story",
     ["She said: run home.", "It was late.\nShe said: run.\nThey ran at 10:30."],
@@ -61,6 +105,7 @@ def test_a_colon_in_a_story_is_no_label(tmp_path, story):
         ("a.txt", b"\xef\xbb\xbf \r\n[inaudible]", "is empty"),
         ("a.vtt", b"WEBVTT\n\n", "is empty"),
         ("a.cha", b"@UTF8\n@Begin\n*PAR:\txxx .\n@End\n", "is empty"),
+        ("a.cha", b"@Begin\n*PAR:\tkept .\n*PAR\tlost .\n@End\n", "not valid CHAT"),
         ("a.srt", b"1\n0:1 --> 0:2\nlost\n\n2\n00:00:03,000 --> 00:00:04,000\nkept\n", "cannot be"),
         ("a.txt", b"{\\rtf1\\ansi hello}", "not plain text"),
         ("a.docx", b"PK\x03\x04" + bytes(range(256)), "not plain text"),
