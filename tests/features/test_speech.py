@@ -146,6 +146,23 @@ def test_words_are_the_participants_between_start_and_end(tmp_path):
             own_words(source, Speaker.of(speaker), given, None)
 
 
+@pytest.mark.parametrize("other", ["Anna", "AB", "A", "Anna Berg (cont'd)", "AnnaBerg"])
+def test_a_second_spelling_of_the_participants_label_is_a_question(other):
+    turns = [Turn(name, "so") for name in ("Anna Berg", "Tom Berg", other, "anna berg.")]
+    with pytest.raises(UserError, match="may be the participant too"):
+        Speaker.of("Anna Berg").whose(turns)
+    assert Speaker.of(f"Anna Berg; {other}").whose(turns) == [True, False, True, True]
+
+
+def test_two_speakers_may_have_similar_labels_but_a_slip_is_a_question():
+    for pair in ("Interviewee", "Interviewer"), ("Speaker 1", "Speaker 11"), ("Mr Li", "Mrs Li"):
+        assert Speaker.of(pair[0]).whose([Turn(name, "so") for name in pair]) == [True, False]
+    with pytest.raises(UserError, match="may be the participant too"):
+        Speaker().whose([Turn("Participant", "so"), Turn("Particpant", "yes")])
+    with pytest.raises(UserError, match='the speakers "Examiner"'):
+        Speaker.of("alone").whose([Turn("Examiner", "why")])
+
+
 def test_sound_whose_speaker_is_unclear_is_a_question(tmp_path, cache):
     mono = write_sound(tmp_path / "a.wav", TALK.sound)
     twice = write_sound(tmp_path / "b.wav", np.array([TALK.sound] * 2))

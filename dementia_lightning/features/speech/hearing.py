@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dementia_lightning.cohort.records import Source
+from dementia_lightning.cohort.rows import quoted
 from dementia_lightning.errors import UserError
 from dementia_lightning.features.speech import lips
 from dementia_lightning.features.speech.activity import Flags, Powers, powers, speech_in
@@ -62,10 +63,10 @@ def hear(
     source: Source, sound: Sound, speaker: Speaker, turns: Sequence[Turn], threads: int
 ) -> Hearing:
     """Find the participant's speech, by the first way that `speaker` and the files allow."""
-    if speaker.label and not (turns or speaker.alone or speaker.lips) and speaker.channel is None:
+    if speaker.labels and not (turns or speaker.alone or speaker.lips) and speaker.channel is None:
         raise UserError(
-            f'`speaker` is "{speaker.label}", and the row has no transcript with that label. Give '
-            "one, or set it to `alone`, `left`, `right` or `lips`.",
+            f"`speaker` is {quoted(speaker.labels)}, and the row has no transcript with that "
+            "label. Give one, or set it to `alone`, `left`, `right` or `lips`.",
             cause="speaker not in transcript",
         )
     levels = np.hstack([powers(np.vstack([block, block.mean(0)])) for block in sound.blocks()])

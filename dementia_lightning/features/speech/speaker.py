@@ -3,17 +3,18 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from typing import Self
 
 from dementia_lightning.cohort.rows import quoted
 from dementia_lightning.cohort.sheets import folded
 from dementia_lightning.errors import UserError
-from dementia_lightning.sound.transcripts import Turn
+from dementia_lightning.sound.labels import EXAMINER, PARTICIPANT
+from dementia_lightning.sound.transcripts import Turn, unpunctuated
 
 UNCLEAR = "unclear whose voice it is"
 WHERE = "Set data.speaker, or the row's `speaker`,"
-_PARTICIPANT = ("par", "participant", "patient")
-"""The labels that need no `speaker`. The first is CHAT's."""
+_TYPO = 0.85
 
 
 @dataclass(frozen=True)
@@ -23,19 +24,19 @@ class Speaker:
     Attributes:
         alone: Whether nobody else speaks.
         channel: The participant's, from 0.
-        label: Theirs in the transcript.
+        labels: Theirs in the transcript.
         lips: Whether lips decide, even where a transcript could.
     """
 
     alone: bool = False
     channel: int | None = None
-    label: str = ""
+    labels: tuple[str, ...] = ()
     lips: bool = False
 
     @classmethod
     def of(cls, text: str | None) -> Self:
-        """From `alone`, `left`, `right`, `channel 3`, `lips`, a label, or two with `;` between."""
-        alone, channel, label, lips = False, None, "", False
+        """From `alone`, `left`, `right`, `channel 3`, `lips`, a label, or more with `;` between."""
+        alone, channel, labels, lips = False, None, [], False
         for part in filter(None, map(str.strip, (text or "").split(";"))):
             if (word := folded(part)) == "alone":
                 alone = True
@@ -46,24 +47,31 @@ class Speaker:
             elif numbered := re.fullmatch(r"channel ?([1-9]\d*)", word):
                 channel = int(numbered[1]) - 1
             else:
-                label = part
-        return cls(alone, channel, label, lips)
+                labels.append(part)
+        return cls(alone, channel, tuple(labels), lips)
 
     def whose(self, turns: Sequence[Turn]) -> list[bool] | None:
         """Whether each turn is the participant's, or `None` if the labels do not say."""
         labels = {_key(turn.speaker): turn.speaker for turn in turns if turn.speaker}
-        if self.label and _key(self.label) not in labels:
+        own = [key for key in labels if key in ([*map(_key, self.labels)] or PARTICIPANT)]
+        if self.labels and not own:
             raise UserError(
-                f'the transcript has no speaker "{self.label}". It has '
+                f"the transcript has no speaker {quoted(self.labels)}. It has "
                 f"{quoted(labels.values()) or 'no labels'}. {WHERE} to the participant's.",
                 cause="speaker not in transcript",
             )
         if not labels and not any(turn.times for turn in turns):
             return [True] * len(turns)
-        known = [_key(self.label)] if self.label else [k for k in labels if k in _PARTICIPANT]
-        if len(known) == 1:
-            return [_key(turn.speaker) == known[0] for turn in turns]
-        if self.alone and len(labels) > 1:
+        if self.labels or len(own) == 1:
+            if alike := [k for k in labels if k not in own and any(_alike(k, o) for o in own)]:
+                both = "; ".join(labels[key] for key in own + alike)
+                raise UserError(
+                    f"the transcript's {quoted(labels[key] for key in alike)} may be the "
+                    f'participant too. {WHERE} to "{both}" if so. If not, rename that speaker.',
+                    cause=UNCLEAR,
+                )
+            return [_key(turn.speaker) in own for turn in turns]
+        if self.alone and (len(labels) > 1 or labels.keys() & EXAMINER):
             raise which_label(turns)
         return [True] * len(turns) if self.alone else None
 
@@ -84,4 +92,20 @@ def which_label(turns: Sequence[Turn]) -> UserError:
 
 
 def _key(label: str) -> str:
-    return folded(label).strip("*:[] ")
+    return unpunctuated(folded(label)) or label
+
+
+def _alike(a: str, b: str) -> bool:
+    """Whether one label is a part, the initials, the first letters or a misspelling of the other.
+
+    Two speakers' labels may differ only at the end, as `Interviewer` and `Interviewee` do.
+    """
+    short, long = sorted((a, b), key=len)
+    words, letters = long.split(), short.replace(" ", "")
+    is_typo = len(words) == 1 and a[-1] == b[-1] and a[-1].isalpha()
+    return (
+        set(short.split()) <= set(words)
+        or letters in ("".join(words), "".join(word[0] for word in words))
+        or (len(short) <= 4 and short.isalpha() and long.startswith(short))
+        or (is_typo and SequenceMatcher(None, a, b).ratio() > _TYPO)
+    )
