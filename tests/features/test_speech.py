@@ -165,7 +165,7 @@ def test_two_speakers_may_have_similar_labels_but_a_slip_is_a_question():
 
 def test_sound_whose_speaker_is_unclear_is_a_question(tmp_path, cache):
     mono = write_sound(tmp_path / "a.wav", TALK.sound)
-    twice = write_sound(tmp_path / "b.wav", np.array([TALK.sound] * 2))
+    twice = write_sound(tmp_path / "b.wav", np.array([TALK.sound, TALK.sound / 4]))
     late = [replace(each, start=each.start + 6, end=each.end + 6) for each in TALK.phrases]
     (tmp_path / "late.vtt").write_text(replace(TALK, phrases=late).webvtt())
     for source, message in [

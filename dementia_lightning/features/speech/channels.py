@@ -27,16 +27,14 @@ def nearer(own: Powers, other: Powers, own_speech: Flags, other_speech: Flags) -
     balance = ours - theirs
     high = np.quantile(balance[_loud(ours, own_speech)], 0.9)
     low = np.quantile(balance[_loud(theirs, other_speech)], 0.1)
-    if high - low > 2 * _APART:
-        line = float(np.clip([low, high], -_FURTHEST, _FURTHEST).mean())
-        return np.asarray(own_speech & (balance > line))
-    if abs(high + low) < 2 * _APART:
+    if high - low <= 2 * _APART:  # One may be quieter, as a recorder's safety track is.
         raise UserError(
             f"its channels carry the same sound, so they do not tell who speaks. {WHERE} to "
             "`alone` or to a transcript's label, or leave it empty for a video.",
             cause=UNCLEAR,
         )
-    return own_speech & bool(high > 0)
+    line = float(np.clip([low, high], -_FURTHEST, _FURTHEST).mean())
+    return np.asarray(own_speech & (balance > line))
 
 
 def _loud(level: Powers, speech: Flags) -> Flags:
