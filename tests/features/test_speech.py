@@ -168,7 +168,9 @@ def test_sound_whose_speaker_is_unclear_is_a_question(tmp_path, cache):
     twice = write_sound(tmp_path / "b.wav", np.array([TALK.sound, TALK.sound / 4]))
     late = [replace(each, start=each.start + 6, end=each.end + 6) for each in TALK.phrases]
     (tmp_path / "late.vtt").write_text(replace(TALK, phrases=late).webvtt())
+    (untimed := tmp_path / "a.txt").write_text("Examiner: Why?\nParticipant: So.")
     for source, message in [
+        (Source(mono, speaker="alone", transcript=untimed), "several speakers and no times"),
         (Source(mono), "nothing says whose voice"),
         (Source(mono, speaker="lfet"), "no transcript with that label"),
         (Source(mono, speaker="left"), "has only 1"),

@@ -81,6 +81,14 @@ def hear(
     whose = speaker.whose(turns) if any(turn.times for turn in turns) else None
     if whose and not all(whose):
         speaker = replace(speaker, alone=False)  # The labels know better than `alone`.
+    is_dialogue = len({turn.speaker for turn in turns if turn.speaker}) > 1
+    if speaker.alone and is_dialogue and not speaker.labels:
+        raise UserError(
+            f"`speaker` is `alone`, but the transcript has several speakers and no times. {WHERE} "
+            'to a channel or `lips`, or as in "alone; Participant" if the others were cut from the '
+            "sound.",
+            cause=UNCLEAR,
+        )
     if speaker.alone:
         way, heard = "taken to be alone", _labelled(speech, speech, ~speech)
     elif whose and not speaker.lips:
