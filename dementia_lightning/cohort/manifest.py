@@ -112,7 +112,7 @@ def read_manifest(
             if row["transcript"] not in ("", row["recording"]):
                 values["transcript"] = _locate(row, "transcript", folder, listing, findings)
             source, name = Source(file, **values), _typed_path(row)
-            name += _part(source) if uses[name] > 1 else ""
+            name += _part(source, row.number) if uses[name] > 1 else ""
         else:
             continue
         recordings.append(
@@ -202,14 +202,15 @@ def _values(row: Row, findings: Findings) -> dict[str, Any]:
     return values
 
 
-def _part(source: Source) -> str:
+def _part(source: Source, row: int) -> str:
     """What tells one use of a file from another, such as ` [0-90 s, left]`."""
     parts = []
     if source.start is not None or source.end is not None:
         end = "end" if source.end is None else f"{source.end:.15g} s"
         parts.append(f"{source.start or 0:.15g}-{end}")
     if source.subject is not None or source.speaker:
-        parts.append(str(source.speaker if source.subject is None else source.subject))
+        # A speaker's label may be a person's name.
+        parts.append(str(f"row {row}" if source.subject is None else source.subject))
     return f" [{', '.join(parts)}]" if parts else ""
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.sounds import forms, write_sound
+from dementia_lightning.data import SpeechDataModule
 from dementia_lightning.synthetic.scene import Scene
 from dementia_lightning.synthetic.voices import Interview
 from tests.commands import QUICK, auroc, in_new_process, only_run, runs
@@ -56,6 +57,14 @@ def test_each_bad_recording_gets_one_message_and_the_rest_are_used(cli, faces):
     assert pd.read_csv("scores/predictions.csv")["decision"].tolist() == ["MCI"]
     assert "Mean length of a pause (s)" in Path("scores/predictions.html").read_text()
     assert "Forgot 0" not in cli("cache forget=P1 data.manifest=talks.csv")
+
+
+def test_two_parts_of_one_file_are_not_named_by_the_speakers_label(cli):
+    write_talks(2)
+    parts = pd.read_csv("talks.csv").iloc[[0, 0, 1]].assign(start=[0, 4, 0], end=[4, 8, 8])
+    parts.to_csv("talks.csv", index=False)
+    names = [recording.name for recording in SpeechDataModule("talks.csv").recordings]
+    assert names == ["0.flac [0-4 s, row 2]", "0.flac [4-8 s, row 3]", "1.flac"]
 
 
 def test_a_copy_that_was_trimmed_and_saved_again_under_another_id_is_refused(cli):

@@ -62,7 +62,6 @@ def test_timing_is_the_participants_and_the_examiner_only_times_the_answers():
     [
         ("left", [NEAR, FAR]),
         ("Right", [FAR, NEAR / 10]),
-        ("left", [TALK.sound * ~OTHER, 0 * FAR]),
         ("alone", [0 * FAR, TALK.sound * ~OTHER]),
         ("alone", [TALK.sound * ~OTHER, -TALK.sound * ~OTHER]),
         ("channel 3", [FAR, 0 * FAR, NEAR, FAR / 2]),
@@ -172,8 +171,13 @@ def test_two_speakers_may_have_similar_labels_but_a_slip_is_a_question():
 def test_sound_whose_speaker_is_unclear_is_a_question(tmp_path, cache):
     mono = write_sound(tmp_path / "a.wav", TALK.sound)
     twice = write_sound(tmp_path / "b.wav", np.array([TALK.sound, TALK.sound / 4]))
-    late = [replace(each, start=each.start + 6, end=each.end + 6) for each in TALK.phrases]
-    (tmp_path / "late.vtt").write_text(replace(TALK, phrases=late).webvtt())
+    one_side = write_sound(tmp_path / "c.wav", np.array([TALK.sound, 0 * TALK.sound]))
+
+    def shifted(by):
+        late = [replace(each, start=each.start + by, end=each.end + by) for each in TALK.phrases]
+        (path := tmp_path / f"{by}.vtt").write_text(replace(TALK, phrases=late).webvtt())
+        return path
+
     (untimed := tmp_path / "a.txt").write_text("Examiner: Why?\nParticipant: So.")
     for source, message in [
         (Source(mono, speaker="alone", transcript=untimed), "several speakers and no times"),
@@ -181,7 +185,9 @@ def test_sound_whose_speaker_is_unclear_is_a_question(tmp_path, cache):
         (Source(mono, speaker="lfet"), "no transcript with that label"),
         (Source(mono, speaker="left"), "has only 1"),
         (Source(twice, speaker="left"), "carry the same sound"),
-        (Source(mono, transcript=tmp_path / "late.vtt"), "times do not fit"),
+        (Source(one_side, speaker="left"), "only the left channel has a voice"),
+        (Source(mono, transcript=shifted(6)), "times do not fit"),
+        (Source(mono, transcript=shifted(1)), r"better (0\.9|1\.[01]) s earlier"),
     ]:
         with pytest.raises(UserError, match=message):
             SpeechFeatures().heard(source, cache)

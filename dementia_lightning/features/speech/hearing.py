@@ -26,6 +26,8 @@ _LEAST_IN_TURNS = 0.5
 """The share of the speech that lies in a transcript's turns, if it belongs to the sound."""
 _LEAST_WITH_VOICE = 0.8
 """Likewise, the share of its turns that hold a voice."""
+_SLACK, _MOST_SHIFT, _CLEARLY_BETTER = 0.3, 5.0, 1.05
+"""A transcript is out of step if a shift between these seconds covers so much more speech."""
 
 
 class Who(IntEnum):
@@ -159,6 +161,12 @@ def _by_channel(sound: Sound, channel: int, levels: Powers) -> Hearing:
         )
     speech = [speech_in(mono(sound, n), power) for n, power in enumerate(levels)]
     _require_voice(own := speech[channel], f"{name} is silent, or has no voice in it")
+    if sum(each.any() for each in speech) == 1:
+        raise UserError(
+            f"only {name} has a voice, so it may hold the examiner's too. {WHERE} to `alone` if "
+            "nobody else is heard, or to a transcript's label, or leave it empty for a video.",
+            cause=UNCLEAR,
+        )
     for n in {*range(sound.channels)} - {channel}:
         own = own & nearer(levels[channel], levels[n], speech[channel], speech[n])
     _require_voice(own, f"{name} has no voice of its own")
@@ -187,12 +195,22 @@ def _require_same_recording(turns: Sequence[Turn], speech: Flags, source: Source
     start, end = source.start or 0, source.end or np.inf
     inside = [t for t in turns if t.times and t.words and start <= t.times[0] and t.times[1] <= end]
     has_voice = [speech[_frames_of(turn, start)].any() for turn in inside]
-    in_turns = from_turns(turns, [True] * len(turns), start, len(speech))[speech] > 0
-    misses = len({turn.speaker for turn in turns}) > 1 and in_turns.mean() < _LEAST_IN_TURNS
+    said = from_turns(turns, [True] * len(turns), start, len(speech)) > 0
+    misses = len({turn.speaker for turn in turns}) > 1 and said[speech].mean() < _LEAST_IN_TURNS
     if misses or sum(has_voice) < _LEAST_WITH_VOICE * len(has_voice):
         raise UserError(
             "the transcript's times do not fit the sound: its turns fall in silence or past the "
             "end, or miss most of the speech. Give the transcript of this very file, and set "
             "`start` and `end` if it covers only a part.",
+            cause="transcript does not fit",
+        )
+    lags = np.arange(-round(_MOST_SHIFT / STEP), round(_MOST_SHIFT / STEP) + 1)
+    fits = np.array([np.count_nonzero(np.roll(said, lag) & speech) for lag in lags])
+    if fits.max() > _CLEARLY_BETTER * fits[abs(lags) * STEP <= _SLACK].max():
+        shift = lags[fits.argmax()] * STEP
+        raise UserError(
+            f"the transcript's times fit the sound better {abs(shift):.1f} s "
+            f"{'later' if shift > 0 else 'earlier'}. Shift them, or give the transcript of this "
+            "very file.",
             cause="transcript does not fit",
         )
