@@ -73,7 +73,8 @@ def test_a_widened_grid_trains_only_what_is_new(cli, signers):
 
 def test_a_long_sweep_is_estimated_from_its_first_fit(tmp_path, capsys):
     study = SimpleNamespace(protocol=SimpleNamespace(fits=5))
-    jobs = [SimpleNamespace(path=tmp_path / n, spec=SimpleNamespace(study=study)) for n in "ab"]
+    spec = SimpleNamespace(study=study, recipe=SimpleNamespace(checkpoints="all"))
+    jobs = [SimpleNamespace(path=tmp_path / name, spec=spec) for name in "ab"]
     fits = FitCounter(jobs)
     assert (fits(), fits.total) == (0, 10)
     for fold in (0, 1):
