@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(file <.python-version)
 BIN := .venv/bin
 READY := .venv/.installed
 RUN := $(BIN)/dementia-lightning
@@ -10,7 +10,7 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist wor
 install: $(READY)
 
 $(READY): pyproject.toml constraints.txt
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	test -x $(BIN)/$(notdir $(PYTHON)) || $(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,ray,speech,submitit]'
 	touch $@
 
@@ -51,7 +51,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks $(ONLY)
 
 # It installs nothing. It uses .venv if there is one, or else `python3`, or the PYTHON that is given.
-gpu-check: PYTHON := $(if $(filter file,$(origin PYTHON)),$(or $(wildcard $(BIN)/python),$(PYTHON)),$(PYTHON))
+gpu-check: PYTHON := $(if $(filter file,$(origin PYTHON)),$(or $(wildcard $(BIN)/python),python3),$(PYTHON))
 gpu-check:
 	@$(PYTHON) -m benchmarks.gpu_check $(if $(REHEARSE),--rehearse)
 

@@ -23,7 +23,7 @@ import psutil
 from dementia_lightning.files import checksum, fingerprint
 
 PARSING = threading.Lock()
-"""Recordings are prepared on threads, and Python 3.11's `ast.parse` is not safe on two at once."""
+"""Recordings are prepared on threads, and only one of them at a time may read the code."""
 
 _OURS = "dementia_lightning"
 _PLUMBING = re.compile(

@@ -1,7 +1,8 @@
 """Files as read-only arrays that keep no file open.
 
 `np.memmap` holds a descriptor for each array, and a process is often allowed only 1,024. Python's
-`mmap` can do without one only from 3.13 on, so this calls the C library.
+`mmap` can do without one only from 3.13 on, and `make gpu-check` must run on 3.12. So this calls
+the C library.
 """
 
 import ctypes

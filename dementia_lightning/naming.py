@@ -1,11 +1,9 @@
 """Classes by their import paths, as runs and checkpoints store them."""
 
 from pkgutil import resolve_name
-from typing import Any, TypeVar
+from typing import Any
 
 from dementia_lightning.errors import UserError
-
-T = TypeVar("T")
 
 
 def name_of(kind: type) -> str:
@@ -24,7 +22,7 @@ def named(path: str) -> Any:
         ) from error
 
 
-def class_named(path: str, base: type[T]) -> type[T]:
+def class_named[T](path: str, base: type[T]) -> type[T]:
     """The subclass of `base` at an import path."""
     found = named(path)
     if not (isinstance(found, type) and issubclass(found, base)):

@@ -5,12 +5,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 from joblib import cpu_count
 
-T = TypeVar("T")
-R = TypeVar("R")
 _POOL = "thread_map"
 
 
@@ -19,7 +16,7 @@ def cores() -> int:
     return int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or cpu_count())
 
 
-def thread_map(
+def thread_map[T, R](
     work: Callable[[T], R], items: Iterable[T], threads: int, *, ahead: int | None = None
 ) -> Iterator[R]:
     """`map` on threads, in order, taking at most `ahead` items before their results are used."""

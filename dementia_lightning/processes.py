@@ -7,21 +7,18 @@ import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future
 from functools import cache
-from typing import TypeVar
 
 from joblib.externals.loky import ProcessPoolExecutor
 
 from dementia_lightning.errors import SetupError
 from dementia_lightning.parallel import cores, in_pool
 
-T = TypeVar("T")
-R = TypeVar("R")
 _MOST_WORKERS = 8
 _IDLE_SECONDS = 10
 _ONE_POOL = threading.Lock()
 
 
-def off_the_gil(work: Callable[[T], R], item: T) -> R:
+def off_the_gil[T, R](work: Callable[[T], R], item: T) -> R:
     """`work(item)` for long work in Python: in another process, if threads work beside it."""
     if not in_pool():
         return work(item)

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 from dementia_lightning.cohort.cells import PARSERS
 from dementia_lightning.cohort.records import Layout
@@ -44,9 +43,6 @@ _OTHER_WORDS = {
 """How other sheets' headers start. Such a column gets a note, and is never used unasked."""
 _REDCAP_EVENTS = ("redcap_event_name", "Event Name")
 _PARTICULARS = re.compile(r'"[^"]*"|\S*\d\S*|\S+\.json')
-
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
 
 
 @dataclass(frozen=True)
@@ -96,7 +92,7 @@ class Findings:
         refuse(briefly(lines))
 
 
-def alike(problems: Iterable[T], message: Callable[[T], str]) -> list[list[T]]:
+def alike[T](problems: Iterable[T], message: Callable[[T], str]) -> list[list[T]]:
     """The problems in groups, each to be said once.
 
     Messages that differ only in numbers, file names or quoted cells are a group if they are many.
@@ -130,7 +126,7 @@ def _shortened(text: str) -> str:
     return text if len(text) <= _CHARACTERS_SHOWN else f"{text[:_CHARACTERS_SHOWN]}..."
 
 
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+def grouped[T, K: Hashable](items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     """The items under each key, in their order."""
     groups = defaultdict(list)
     for item in items:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from numpy.typing import NDArray
 
@@ -21,7 +21,6 @@ from dementia_lightning.parallel import cores, thread_map
 from dementia_lightning.progress import progress
 from dementia_lightning.views import View, ViewError
 
-T = TypeVar("T")
 OR_EXCLUDE = "Mend the above, or set data.unusable=exclude to leave such recordings out."
 
 
@@ -88,7 +87,7 @@ class Prepared:
         return list(zip(self.recordings, self.samples, strict=True))
 
 
-def attempt_each(
+def attempt_each[T](
     work: Callable[..., T],
     recordings: Sequence[Recording],
     cache: Cache,
@@ -142,7 +141,7 @@ def said_once(failures: Iterable[tuple[Recording, object]]) -> list[str]:
     return lines
 
 
-def for_each(
+def for_each[T](
     work: Callable[..., T],
     recordings: Sequence[Recording],
     cache: Cache,
