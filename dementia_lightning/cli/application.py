@@ -3,6 +3,7 @@
 import re
 import sys
 import uuid
+from argparse import ArgumentParser
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from importlib import import_module
@@ -10,6 +11,7 @@ from io import StringIO
 from itertools import filterfalse
 from pathlib import Path
 from typing import Any, ClassVar
+from unittest.mock import patch
 
 import hydra
 from hydra.errors import HydraException, MissingConfigException
@@ -132,8 +134,10 @@ class Command:
     def _hydra(self, *words: str) -> None:
         more = ["--config-dir", str(self.folders[1])] if self.folders[1:] else []
         typed, sys.argv = sys.argv, ["dementia-lightning", *words, *more]
+        # Python 3.14 checks that each option's help is text, and one of Hydra 1.3's is not.
+        unchecked = patch.object(ArgumentParser, "_check_help", lambda *_: None, create=True)
         try:
-            with environment(HYDRA_FULL_ERROR="1"), self._explaining():
+            with environment(HYDRA_FULL_ERROR="1"), unchecked, self._explaining():
                 hydra.main(str(self.folders[0]), self.name, "1.3")(self)()
                 if self._error:
                     raise self._error

@@ -235,7 +235,7 @@ def test_a_baseline_finds_a_planted_confound(cli, confound, baseline):
 def test_help_shows_an_example_and_only_its_own_keys(cli, command):
     printed = cli(f"{command} --help")
     assert f"dementia-lightning {command}" in printed
-    assert ("backbone:" in printed) == (command == "train")
+    assert (" backbone:" in printed) == (command == "train")
 
 
 @pytest.mark.slow
