@@ -23,12 +23,7 @@ def main() -> NoReturn:
     """Run the command in `sys.argv`."""
     signal.signal(signal.SIGINT, _stop)
     gc.set_threshold(100_000)  # Importing torch makes a million objects that are not garbage.
-    status = run(sys.argv[1:])
-    # Python would spend over a second collecting the libraries as it exits. Training has frozen
-    # them already, and what it made since may be a user's callback with a file still to close.
-    if not gc.get_freeze_count():
-        gc.freeze()
-    sys.exit(status)
+    sys.exit(run(sys.argv[1:]))
 
 
 def run(arguments: Sequence[str]) -> int:

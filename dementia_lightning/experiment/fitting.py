@@ -1,5 +1,6 @@
 """One fold: from a recipe, the data and a split to a model and its scores."""
 
+import atexit
 import gc
 import logging
 import time
@@ -220,6 +221,7 @@ def free_models() -> None:
 @cache
 def _freeze_libraries() -> None:
     gc.freeze()  # What is alive at the first fit is the libraries, which collections can skip.
+    atexit.register(gc.unfreeze)  # Or Triton, which torch imports, reports them as leaks.
 
 
 def quieten() -> None:

@@ -165,14 +165,20 @@ def _unary(function: Callable[..., Any], emit: Callable[[Any, Any], Any]) -> Non
 
 
 def _root(builder: Any, a: Any) -> Any:
-    """For positive values only. AVX's estimates have 11 or 14 good bits, and spare the divider."""
-    if "+avx512f" in _FEATURES:
-        inverse = _call(builder, "llvm.x86.avx512.rsqrt14.ps.512", a, a, ir.IntType(LANES)(-1))
-    elif "+avx" in _FEATURES:
-        inverse = _call(builder, "llvm.x86.avx.rsqrt.ps.256", a)
-    else:
+    """For positive values only. AVX's estimate has 11 good bits, and spares the divider.
+
+    AVX-512 has an estimate of its own, which would move the scores of models that were stored.
+    """
+    if "+avx" not in _FEATURES:
         return _call(builder, f"llvm.sqrt.v{LANES}f32", a)
-    return builder.fmul(a, inverse, flags=_FUSED)
+
+    def picked(first: Any, second: Any, start: int, count: int) -> Any:
+        lanes = ir.VectorType(ir.IntType(32), count)([*range(start, start + count)])
+        return builder.shuffle_vector(first, second, lanes)
+
+    parts = [picked(a, a, start, 8) for start in range(0, LANES, 8)]
+    inverses = [_call(builder, "llvm.x86.avx.rsqrt.ps.256", part) for part in parts]
+    return builder.fmul(a, picked(inverses[0], inverses[-1], 0, LANES), flags=_FUSED)
 
 
 _unary(math.sqrt, _root)

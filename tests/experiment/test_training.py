@@ -47,11 +47,13 @@ class Fixed(CrossValidation):
         return type(self).held
 
 
-def trained(folder, data, model, protocol=None, epochs=2, **recipe):
+def trained(folder, data, model, protocol=None, epochs=2, precision=None, **recipe):
     run = Run(folder)
     run.write_info(RunInfo({}, "", "", ["normal", "MCI"], "mean"))
     study = Study.of(data, protocol or CrossValidation(folds=2))
-    train_run(run, study, Recipe(model, trainer={"max_epochs": epochs}, **recipe))
+    train_run(
+        run, study, Recipe(model, trainer={"max_epochs": epochs, "precision": precision}, **recipe)
+    )
     return run
 
 
@@ -132,9 +134,11 @@ def test_one_seed_gives_one_result_and_another_seed_another(tmp_path, data):
 
 
 @pytest.mark.parametrize("scope", ["tail", "all"])
-def test_trunk_reuse_changes_no_score(tmp_path, data, scope):
+def test_in_float32_trunk_reuse_changes_no_score(tmp_path, data, scope):
     model = mcnn(activation="swish", activation_scope=scope)
-    on, off = (trained(tmp_path / str(r), data, model, reuse_trunk=r) for r in (True, False))
+    on, off = (
+        trained(tmp_path / str(r), data, model, precision=32, reuse_trunk=r) for r in (True, False)
+    )
     np.testing.assert_allclose(scores(on), scores(off), atol=1e-2)
     assert np.ptp(scores(on)) > 0.05
 
