@@ -1,7 +1,7 @@
 """How far a recording's score moves between machines.
 
 `bf16`: each model is trained and scored on frozen layers in bf16, and scored again on them in
-float32. Recordings have 32 segments, the fewest that run in bf16. Ten are real faces, ten are drawn.
+float32. Recordings have 32 segments, the fewest that run in bf16. Half are real faces.
 
 `flow`: processors estimate square roots differently. A run's own real faces are scored again from
 flow that is compiled for a processor with no estimate and no fused multiply-add.
