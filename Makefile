@@ -11,7 +11,8 @@ install: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	test -x $(BIN)/$(notdir $(PYTHON)) || $(PYTHON) -m venv --clear .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,ray,speech,submitit]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,ray,speech]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --no-warn-conflicts --editable '.[submitit]'
 	touch $@
 
 demo: $(READY)

@@ -9,7 +9,6 @@ project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
 extras = project["optional-dependencies"]
 for requirement in [
     *project["dependencies"],
-    *extras["ray"],
     *extras["speech"],
     *extras["submitit"],
 ]:

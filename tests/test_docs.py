@@ -44,6 +44,7 @@ def test_the_tutorial(cli, page):
 
 
 @now_and_as_released("extending.md")
+@pytest.mark.slow
 def test_adding_a_model_a_data_set_a_callback_and_an_experiment(cli, tmp_path, monkeypatch, page):
     monkeypatch.setattr("dementia_lightning.cache.user_cache", lambda: tmp_path / "user-cache")
 

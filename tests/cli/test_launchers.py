@@ -20,12 +20,11 @@ SWEEP = (
     ("module", "launcher"),
     [
         ("joblib", "hydra/launcher=joblib hydra.launcher.n_jobs=2"),
-        pytest.param("submitit", "hydra/launcher=submitit_local", marks=pytest.mark.slow),
-        pytest.param(
-            "ray", "hydra/launcher=ray hydra.launcher.ray.init.num_cpus=2", marks=pytest.mark.slow
-        ),
+        ("submitit", "hydra/launcher=submitit_local"),
+        ("ray", "hydra/launcher=ray hydra.launcher.ray.init.num_cpus=2"),
     ],
 )
+@pytest.mark.slow
 def test_every_launcher_gives_the_same_predictions(cli, faces, monkeypatch, module, launcher):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     if not find_spec(module):

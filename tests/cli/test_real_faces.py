@@ -28,11 +28,13 @@ def sweep(shared, tmp_path_factory, warm_cache):
     return folder
 
 
+@pytest.mark.slow
 def test_flow_alone_tells_the_slowed_from_the_rest(sweep):
     print("participant AUROC", auroc(only_run(sweep / "out")))
     assert auroc(only_run(sweep / "out")) >= 0.8
 
 
+@pytest.mark.slow
 def test_one_picture_saved_in_any_way_gets_one_score(cli, sweep, shared):
     files = [shared / "data/recordings/made" / name for name in SAME_PICTURE.split()]
     pd.DataFrame({"recording": files}).to_csv("same.csv")

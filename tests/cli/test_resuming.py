@@ -143,6 +143,7 @@ def test_a_job_whose_process_dies_fails_alone(cli, signers, warm_cache):
     assert "its process died" in printed
 
 
+@pytest.mark.slow
 def test_a_cache_too_small_for_anything_changes_no_result(cli, faces, cache):
     line = (
         f"train -m {QUICK} {TINY_FACES} data.manifest={faces} model.backbone=resnet18.a1_in1k "
@@ -210,6 +211,7 @@ def test_ctrl_c_leaves_no_process_behind(tmp_path, signers, warm_cache):
 
 
 @pytest.mark.needs("namespaces")
+@pytest.mark.slow
 def test_a_full_disk_gets_a_clear_message_and_spoils_nothing(cli, signers, tmp_path):
     line = f"train {QUICK} {CLIPS} data.manifest={signers} model=shallow model.input=pixels"
     line += " trainer.max_epochs=1"

@@ -43,6 +43,7 @@ def test_dynamics_is_made_only_for_a_run_that_reads_it(cli, signers, cache):
     assert made_on_demand(cache) == 12
 
 
+@pytest.mark.slow
 def test_length_alone_leaves_it_at_chance_though_the_plots_show_length(cli):
     cli("synth data=bsl output=people participants=60 seconds=24 effect=0 fps=10")
     sheet = pd.read_csv("people/manifest.csv")

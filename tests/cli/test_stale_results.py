@@ -81,6 +81,7 @@ def test_a_data_key_that_ends_in_label_counts(cli, line):
     assert sorted(run.info.settings["data.smooth_label"] for run in runs()) == [0, 0.1]
 
 
+@pytest.mark.slow
 def test_editing_a_built_in_model_in_a_checkout_trains_it_anew(cli, line, warm_cache):
     root = Path(dementia_lightning.__file__).parents[1]
     for folder in ("dementia_lightning", "conf"):
@@ -95,6 +96,7 @@ def test_editing_a_built_in_model_in_a_checkout_trains_it_anew(cli, line, warm_c
     assert Sweep("out").superseded() == {old.name}
 
 
+@pytest.mark.slow
 def test_a_recording_that_changes_during_a_sweep_stops_it(cli, signers, warm_cache):
     """Another process plans the job again, and must not train on something else."""
     sheet = edited(signers, "sheet.csv", list)

@@ -102,6 +102,7 @@ def test_a_name_depends_on_what_changes_a_result_and_on_nothing_else(plan):
 @pytest.mark.parametrize(
     "backbone", ["resnet18", pytest.param("resnet34", marks=pytest.mark.slow), "resnet50"]
 )
+@pytest.mark.slow
 def test_each_configuration_of_the_grid_trains(cli, faces, backbone):
     cli(
         f"train experiment=mcnn_grid {QUICK} {TINY_FACES} data.manifest={faces} debug=true "
@@ -172,6 +173,7 @@ def test_callbacks_schedulers_loggers_and_trainer_arguments_serve_every_fold(cli
 @pytest.mark.parametrize(
     "tag", ["convnext_atto.d2_in1k", "vit_tiny_patch16_224.augreg_in21k_ft_in1k"]
 )
+@pytest.mark.slow
 def test_other_backbones_train_and_reuse_whatever_is_frozen(cli, faces, warm_cache, tag, finetune):
     def trunk_entries():
         return sum(entry.kind == "trunk" for entry in warm_cache.stored())
@@ -222,6 +224,7 @@ def test_an_external_cohort_is_never_trained_on_and_must_be_other_people(cli, si
 @pytest.mark.parametrize(
     ("confound", "baseline"), [("age", "demographics"), ("resolution", "metadata")]
 )
+@pytest.mark.slow
 def test_a_baseline_finds_a_planted_confound(cli, confound, baseline):
     cli(f"synth output=people participants=16 seconds=2 effect=0 confound={confound}")
     cli(f"train {TINY_FACES} model=svm data.manifest=people/manifest.csv logger=none output=out")

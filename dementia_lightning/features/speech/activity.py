@@ -1,6 +1,6 @@
 """When anyone speaks, frame by frame: Silero's detector, and held vowels, which it passes over."""
 
-import warnings
+import os
 from collections.abc import Iterable
 from functools import cache
 from typing import Any
@@ -11,7 +11,7 @@ from scipy.fft import irfft, rfft
 from scipy.ndimage import gaussian_filter1d
 
 from dementia_lightning.features.speech.extra import ONE_AT_A_TIME
-from dementia_lightning.sound.reader import BLOCK, FRAME, RATE, STEP, Wave, in_blocks
+from dementia_lightning.sound.reader import FRAME, RATE, STEP, Wave
 
 Flags = NDArray[np.bool_]
 Powers = NDArray[np.float32]
@@ -21,7 +21,6 @@ SILENT = 1e-8
 """The power, -80 dB, under which there is nothing to hear."""
 _LOUD = 0.03
 """The power to which the loud frames are brought, so that a recording's level changes nothing."""
-_AT_ONCE = 8
 _SURE, _POSSIBLE = 0.5, 0.35
 _SHORTEST, _BRIDGED = 0.15, 0.1
 _PITCH_LAGS = slice(RATE // 500, RATE // 65)
@@ -66,9 +65,9 @@ def speech_in(blocks: Iterable[Wave], power: Powers) -> Flags:
     if (loud := loud_power(power)) < SILENT:
         return np.zeros(len(power), bool)
     chances, repeats = list[Powers](), list[Powers]()
-    for batch in in_blocks(blocks, _AT_ONCE * BLOCK):
-        chances.append(_chances((batch - batch.mean()) * np.float32(np.sqrt(_LOUD / loud))))
-        repeats += map(_periodicity, np.split(batch, range(BLOCK, len(batch), BLOCK)))
+    for block in blocks:
+        chances.append(_chances((block - block.mean()) * np.float32(np.sqrt(_LOUD / loud))))
+        repeats.append(_periodicity(block))
     chance, found = np.concatenate(chances), np.zeros(len(power), bool)
     for start, stop in runs(chance > _POSSIBLE):
         found[start:stop] = chance[start:stop].max() > _SURE
@@ -100,22 +99,19 @@ def _periodicity(wave: Wave) -> Powers:
 
 
 def _chances(wave: Wave) -> Powers:
-    """Silero's probability of speech in each frame. Blocks go side by side, which is faster."""
-    import torch
-
-    rows = np.pad(wave, (0, -len(wave) % min(BLOCK, len(wave)))).reshape(-1, min(BLOCK, len(wave)))
-    with ONE_AT_A_TIME, torch.inference_mode():
-        found = _detector().audio_forward(torch.from_numpy(rows), RATE)
-    return np.array(found.numpy().ravel()[: len(wave) // FRAME])
+    """Silero's probability of speech in each frame."""
+    with ONE_AT_A_TIME:
+        detector = _detector()
+    return np.asarray(detector.audio_forward(wave, RATE))
 
 
 @cache
 def _detector() -> Any:
     import torch
 
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime would report to Microsoft.
     threads = torch.get_num_threads()
     from silero_vad import load_silero_vad
 
     torch.set_num_threads(threads)  # Importing it leaves the whole process one thread.
-    with warnings.catch_warnings(action="ignore"):  # torch calls its file's format deprecated.
-        return load_silero_vad()
+    return load_silero_vad(sequence=True)

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 from dementia_lightning.errors import SetupError
 
-_MODULES = ("pylangacq", "silero_vad", "transformers", "webvtt")
+_MODULES = ("onnxruntime", "pylangacq", "silero_vad", "transformers", "webvtt")
 ONE_AT_A_TIME = threading.RLock()
 """Held while a network loads or runs. Recordings are prepared on threads, and torch has its own."""
 
