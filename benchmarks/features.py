@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from itertools import count
 from pathlib import Path
 
@@ -52,14 +53,10 @@ def tables(folder: Path, people: int) -> None:
     values = rng.normal(0.15 * labels[:, None], size=(people, 200)).round(4)
     table = pd.DataFrame(values).add_prefix("feature_")
     table = table.assign(age=rng.integers(60, 90, people), MMSE=rng.integers(22, 31, people))
-    table = table.assign(
-        label=np.where(labels, "MCI", "normal"), school=rng.integers(6, 20, people)
-    )
+    table["label"], table["school"] = np.where(labels, "MCI", "normal"), rng.integers(6, 20, people)
     table.rename("P{}".format).to_excel(sheet := folder / "sheet.xlsx", index_label="participant")
-    data, size = (
-        "data=table data.features=feature_* data.covariates=[MMSE,school]",
-        f"{people} rows",
-    )
+    data = "data=table data.features=feature_* data.covariates=[MMSE,school]"
+    size = f"{people} rows"
     screen = train(f"screen with covariates, {size}", sheet, f"{data} experiment=screen")
     more = "model=linear,svm,shallow ensemble=true logger=tensorboard checkpoints=none"
     sweep = train(f"An ensemble of three, {size}", sheet, f"{data} {more} trainer.max_epochs=5")
@@ -76,23 +73,20 @@ def recordings(kind: str, settings: str, folder: Path, people: int) -> None:
     data, size = f"data={kind} data.unusable=exclude {settings}", f"{people} of {kind}"
     where = f"data.manifest={manifest} cache_dir={folder}/cache output={folder}/checks"
     show(f"check, {size}", f"check {data} {where}")
-    predict(
-        f"predict, {size}",
-        train(f"screen, {size}", manifest, f"{data} experiment=screen"),
-        manifest,
-    )
+    sweep = train(f"screen, {size}", manifest, f"{data} experiment=screen")
+    predict(f"predict, {size}", sweep, manifest)
 
 
 PARTS = {
     "tables": (tables, 30, 1000),
     "signers": (partial(recordings, "bsl", ""), 12, 100),
-    "faces": (partial(recordings, "mmse", "data.image_size=64"), 12, 100),
-    "speech": (partial(recordings, "speech", ""), 12, 100),
+    "faces": (partial(recordings, "mmse", "data.image_size=64"), 12, 60),
+    "speech": (partial(recordings, "speech", ""), 12, 60),
 }
 
 if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = "1"
-    import dementia_lightning.cli.commands.train
+    import_module("dementia_lightning.cli.commands.train")
 
     for name in sys.argv[1:] or PARTS:
         part, *sizes = PARTS[name]
