@@ -9,6 +9,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import datetime, time, timedelta
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -21,6 +22,7 @@ from dementia_lightning.cohort.sheet_limits import (
     too_wide,
 )
 from dementia_lightning.errors import UserError
+from dementia_lightning.files import checksum
 
 _MAX_ODS_CELLS = 5_000_000
 _Sheets = dict[str, Iterable[list[str]]]
@@ -31,20 +33,30 @@ def worksheets(
 ) -> dict[str, Iterator[tuple[int, list[str]]]]:
     """Each sheet's numbered rows, under its title. `files` closes the workbook."""
 
-    def numbered(rows: Iterable[list[str]]) -> Iterator[tuple[int, list[str]]]:
+    def numbered(title: str, rows: Iterable[list[str]]) -> Iterator[tuple[int, list[str]]]:
+        seen = []
         with _workbook_errors():
-            for number, cells in enumerate(rows, 1):
+            for number, cells in enumerate(whole.get(title, rows), 1):
                 if sum(map(len, cells)) > MAX_ROW_CHARACTERS:
                     raise too_long(number)
-                yield number, cells
+                seen.append(cells)
+                yield number, list(cells)
+        whole[title] = seen
 
+    whole = _read_before(checksum(path))
     with _workbook_errors():
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
                 require_size(sum(part.file_size for part in archive.infolist()), limit_mb)
                 _require_narrow_rows(archive)
         sheets = READERS[path.suffix.lower()](path, files)
-    return {title: numbered(rows) for title, rows in sheets.items()} or {"": iter(())}
+    return {title: numbered(title, rows) for title, rows in sheets.items()} or {"": iter(())}
+
+
+@lru_cache(maxsize=1)
+def _read_before(content: str) -> _Sheets:
+    """The last workbook's sheets. A manifest is read for its rows, features and covariates."""
+    return {}
 
 
 @contextmanager

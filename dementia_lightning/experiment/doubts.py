@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
+
 from dementia_lightning.cohort.covariates import category_key
 from dementia_lightning.cohort.records import Recording
 from dementia_lightning.cohort.rows import quoted
@@ -11,9 +13,8 @@ from dementia_lightning.experiment.fold_models import FoldModels
 from dementia_lightning.experiment.members import Folds
 from dementia_lightning.experiment.preprocessing import unmeasured
 from dementia_lightning.experiment.ranges import Ranges
-from dementia_lightning.features.preparation import Prepared
 from dementia_lightning.features.samples import Extractor, Samples
-from dementia_lightning.features.tables import COVARIATE, SAMPLE_KEYS, measures_table
+from dementia_lightning.features.tables import COVARIATE, measure_names
 from dementia_lightning.reporting.wording import listed
 
 
@@ -48,7 +49,7 @@ class Doubts:
             or self._unknown_covariate(recording)
             or self.models.mismatch(made)
             or self.ranges.too_little(made)
-            or self._too_far(recording, made)
+            or self._too_far(made)
             or self._unmeasured(made)
         )
 
@@ -85,9 +86,11 @@ class Doubts:
                 return f'its {name} is "{value}", and the cohort\'s is {low:g} to {high:g}.'
         return None
 
-    def _too_far(self, recording: Recording, made: Samples) -> str | None:
-        measures = measures_table(Prepared(self.extractor, [recording], [made]))
-        return self.ranges.too_far(measures.drop(columns=[*SAMPLE_KEYS, "time"]), self.extractor)
+    def _too_far(self, made: Samples) -> str | None:
+        if "measures" not in made.arrays:
+            return None
+        measures = pd.DataFrame(made.arrays["measures"], columns=measure_names(made))
+        return self.ranges.too_far(measures, self.extractor)
 
     def _unmeasured(self, made: Samples) -> str | None:
         always = self.preprocessing["always_measured"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -63,10 +64,8 @@ def _part(source: Source, samples: Samples) -> dict[str, Any]:
 
 def unmeasured(samples: Samples) -> list[str]:
     """The measures that none of a recording's samples has."""
-    columns = zip(
-        samples.summary.measures, samples.arrays.get("measures", np.empty(0)).T, strict=False
-    )
-    return [name for name, values in columns if np.isnan(values).all()]
+    lacks = np.isnan(samples.arrays.get("measures", np.empty((1, 0)))).all(axis=0)
+    return list(compress(samples.summary.measures, lacks))
 
 
 def _covariate_ranges(data: "CohortDataModule") -> dict[str, list[float]]:
@@ -78,12 +77,12 @@ def _quartiles(data: "CohortDataModule") -> dict[str, list[list[float]]]:
     """Each measure's quartiles over each class's participants, to compare a new person with."""
     measures = measures_table(data.prepared).drop(columns=["recording", "sample", "time"])
     people = measures.groupby("participant").mean().loc[list(data.cohort.labels)]
-    classes = [members.drop(columns="label") for _, members in people.groupby("label")]
-    return {
-        name: [members[name].quantile([0.25, 0.5, 0.75]).tolist() for members in classes]
-        for name in classes[0]
-        if all(members[name].notna().any() for members in classes)
-    }
+    classes = [
+        members.drop(columns="label").quantile([0.25, 0.5, 0.75]).dropna(axis=1).to_dict("list")
+        for _, members in people.groupby("label")
+    ]
+    known = (name for name in classes[0] if all(name in each for each in classes))
+    return {name: [each[name] for each in classes] for name in known}
 
 
 def extractor_of(preprocessing: Mapping[str, Any]) -> Extractor:

@@ -92,7 +92,7 @@ def samples_table(prepared: Prepared) -> pd.DataFrame:
 def measures_table(prepared: Prepared) -> pd.DataFrame:
     """`samples_table` with a column per measure, empty for a recording that has none."""
     measured = [samples for samples in prepared.samples if "measures" in samples.arrays]
-    names = _measure_names(measured[0]) if measured else []
+    names = measure_names(measured[0]) if measured else []
     values = [
         samples.arrays.get("measures", np.full((len(samples), len(names)), np.nan, np.float32))
         for samples in prepared.samples
@@ -106,6 +106,7 @@ def modality_tables(prepared: Prepared) -> dict[str, pd.DataFrame]:
     return empty | prepared.extractor.tables(prepared.pairs())
 
 
-def _measure_names(samples: Samples) -> list[str]:
+def measure_names(samples: Samples) -> list[str]:
+    """Their own, or else numbered ones."""
     numbered = [f"measure_{n}" for n in range(samples.arrays["measures"].shape[1])]
     return list(samples.summary.measures) or numbered
