@@ -5,7 +5,7 @@ import sys
 
 BESIDE_A_BASELINE = ("flow", "prepare", "pose", "trajectory", "training")
 NAMES = (*BESIDE_A_BASELINE, "screen", "linear", "report", "commands", "sizes", "library", "growth")
-NAMES += ("splices", "repeats", "budget", "precision", "speech", "features")
+NAMES += ("splices", "repeats", "budget", "precision", "speech", "features", "grid")
 
 if __name__ == "__main__":
     failed = False
