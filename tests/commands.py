@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -45,7 +46,7 @@ def in_new_process(*words, status=0, offline=False, then="true", **options):
     command = [*isolated * offline, *PROGRAM, *map(str, words)]
     done = subprocess.run(command, capture_output=True, text=True, **options)
     assert done.returncode == status, done.stdout + done.stderr
-    assert "leaked" not in done.stderr
+    assert not re.search("leaked|FutureWarning", done.stderr), done.stderr
     return done.stdout + done.stderr
 
 

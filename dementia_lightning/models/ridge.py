@@ -26,7 +26,7 @@ def calibrated_ridge(
     left_out = targets - (targets - fitted) / (1 - leverage)
     middle = share @ left_out
     spread = (share @ (left_out - middle).square()).sqrt().clamp(min=1e-6)
-    logistic = LogisticRegression(C=_PRIOR_SD**2)
+    logistic = LogisticRegression(alpha=_PRIOR_SD**-2)
     logistic.fit(((left_out - middle) / spread)[:, None].numpy(), labels.numpy(), weights.numpy())
     slope, intercept = float(logistic.coef_[0, 0]), float(logistic.intercept_[0])
     if slope < _LEAST_SLOPE:

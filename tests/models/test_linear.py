@@ -37,7 +37,7 @@ def test_it_is_ridge_calibrated_on_fits_that_each_left_one_out():
     left_out = np.array([ridge(everyone != n).predict(rows[[n]])[0] for n in everyone])
     middle = np.average(left_out, weights=weights)
     spread = np.average((left_out - middle) ** 2, weights=weights) ** 0.5
-    logistic = LogisticRegression(C=6.25).fit(
+    logistic = LogisticRegression(alpha=1 / 6.25).fit(
         (left_out[:, None] - middle) / spread, labels, weights
     )
     expected = logistic.decision_function(
