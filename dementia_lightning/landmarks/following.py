@@ -47,7 +47,7 @@ class _Person:
         """Whether they had the other's place first, a moment apart, and for more than a moment."""
         arrival = min(self.choices)
         before = np.mean([frame < arrival for frame in other.choices]) * other.seconds
-        return (
+        return bool(
             before < _MOMENT
             and self.seconds >= max(_MOMENT, other.seconds / 10)
             and self.takes_turns_with(other)
