@@ -134,9 +134,7 @@ def test_a_screen_has_a_run_for_each_view_and_an_svm_of_voices_is_not_exported(c
 
 
 @pytest.mark.slow
-@pytest.mark.xfail(
-    reason="An MP3 at 16 kHz moves where babble is found to end: 0.057", strict=False
-)
+@pytest.mark.xfail(reason="An MP3 at 16 kHz moves where babble is found to end: 0.057", strict=True)
 def test_one_recording_scores_alike_in_every_form(cli):
     write_talks(12, seconds=20)
     cli(
