@@ -11,7 +11,6 @@ from io import StringIO
 from itertools import filterfalse
 from pathlib import Path
 from typing import Any, ClassVar
-from unittest.mock import patch
 
 import hydra
 from hydra.errors import HydraException, MissingConfigException
@@ -32,6 +31,17 @@ from dementia_lightning.machine import Machine, end_joblib_workers
 from hydra_plugins.dementia_lightning_grid import GridSweeper
 
 _OF_THE_WHOLE_SWEEP = ("decision.", "checkpoints")
+
+
+@contextmanager
+def _help_unchecked() -> Iterator[None]:
+    """Python 3.14 checks that each option's help is text, and one of Hydra 1.3's is not."""
+    parser: Any = ArgumentParser
+    check, parser._check_help = parser._check_help, lambda *_: None
+    try:
+        yield
+    finally:
+        parser._check_help = check
 
 
 class Started(Callback):
@@ -134,10 +144,8 @@ class Command:
     def _hydra(self, *words: str) -> None:
         more = ["--config-dir", str(self.folders[1])] if self.folders[1:] else []
         typed, sys.argv = sys.argv, ["dementia-lightning", *words, *more]
-        # Python 3.14 checks that each option's help is text, and one of Hydra 1.3's is not.
-        unchecked = patch.object(ArgumentParser, "_check_help", lambda *_: None, create=True)
         try:
-            with environment(HYDRA_FULL_ERROR="1"), unchecked, self._explaining():
+            with environment(HYDRA_FULL_ERROR="1"), _help_unchecked(), self._explaining():
                 hydra.main(str(self.folders[0]), self.name, "1.3")(self)()
                 if self._error:
                     raise self._error
