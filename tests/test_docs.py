@@ -29,12 +29,11 @@ def follow(page, run_command):
 
 
 def now_and_as_released(name):
-    """The released page covers the same ground as today's, so `make test` skips it."""
-    released = pytest.param(f"tests/released_docs/{name}", marks=pytest.mark.slow)
-    return pytest.mark.parametrize("page", [f"docs/{name}", released])
+    return pytest.mark.parametrize("page", [f"docs/{name}", f"tests/released_docs/{name}"])
 
 
 @now_and_as_released("tutorial.md")
+@pytest.mark.slow
 def test_the_tutorial(cli, page):
     follow(page, cli)
     assert len(runs("runs/study")) == 3 + 3

@@ -56,6 +56,7 @@ def test_length_alone_leaves_it_at_chance_though_the_plots_show_length(cli):
     assert auroc(only_run("plots")) > 0.95
 
 
+@pytest.mark.slow
 def test_two_kinds_of_data_rank_together_and_their_ensemble_predicts_from_a_bundle(cli, signers):
     def with_features(manifest, target, seed):
         rows = pd.read_csv(edited(manifest, target, list))

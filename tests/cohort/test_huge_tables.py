@@ -53,6 +53,7 @@ def refusal(read, path):
         pytest.param("\n", "it is empty", "over 2,000,000 rows", id="empty rows"),
     ],
 )
+@pytest.mark.slow
 def test_every_reader_refuses_a_huge_csv(tmp_path, piece, alone, under_a_header):
     path, body = tmp_path / "table.csv", piece * (SIZE // len(piece))
     path.write_text(body)
