@@ -25,7 +25,11 @@ IMAGE_MODELS = ("mcnn", "resnet50", "vgg16")
 PAIRS = [(data, model) for data in options_of("data") for model in options_of("model")]
 WITHOUT_IMAGES = ("table", "speech")
 NEVER = {*product(WITHOUT_IMAGES, (*IMAGE_MODELS, "background")), ("bsl", "background")}
-CASES = [pair for pair in PAIRS if pair not in NEVER]
+SLOW = {
+    *product(("mmse", "bsl"), ("resnet50", "vgg16")),
+    *product(("mmse", "bsl", "speech"), ("covariates", "demographics")),
+}
+CASES = [pytest.param(*p, marks=[pytest.mark.slow] * (p in SLOW)) for p in PAIRS if p not in NEVER]
 NETWORKS = (*IMAGE_MODELS, "shallow")
 
 

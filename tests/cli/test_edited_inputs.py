@@ -82,6 +82,7 @@ def test_two_dataframes_of_the_same_people_rank_together(cli, cache):
         ),
     ],
 )
+@pytest.mark.slow
 def test_an_edit_to_what_a_setting_names_is_noticed_by_predict_and_train(cli, word, file, text):
     Path(file).write_text(text)
     cli(f"{MINE} {word}")

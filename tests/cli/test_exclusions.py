@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 from tests.commands import CLIPS, QUICK, all_predictions, edited, only_run, runs
 from tests.features.table_writers import feature_sheet
@@ -20,6 +21,7 @@ def spoilt(signers):
     return f"{CLIPS} data.manifest=sheet.csv"
 
 
+@pytest.mark.slow
 def test_the_refusal_names_the_key_and_excluding_equals_a_shorter_manifest(cli, signers):
     data = spoilt(signers)
     for command in (f"train {QUICK} model=svm", "prepare", "check"):

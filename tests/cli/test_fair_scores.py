@@ -173,6 +173,7 @@ def test_random_wrists_get_no_score(cli, noise, old_runs, signers, how):
         )
 
 
+@pytest.mark.slow
 def test_a_photograph_gets_no_score_from_an_image_model(cli, faces, old_runs):
     small = f"{TINY_FACES} {SMALL_CNN} model.streams=[rgb]"
     cli(f"train {QUICK} {small} data.manifest={faces}")

@@ -84,6 +84,7 @@ def test_the_paper_presets_follow_the_papers(plan):
     assert all(training.info.optimistic for training in lee + liang)
 
 
+@pytest.mark.slow
 def test_a_name_depends_on_what_changes_a_result_and_on_nothing_else(plan):
     def name(line):
         return plan(line)[0].path.name

@@ -10,6 +10,7 @@ EXTRACTOR = """
 from dataclasses import dataclass
 
 import numpy as np
+import pytest
 
 from dementia_lightning.features.samples import Extractor, Footage, Summary
 from NAME import helper
@@ -71,6 +72,7 @@ def test_a_file_that_a_setting_names_is_part_of_the_cache_key(cli, signers):
         assert pd.read_csv("tidy/measures.csv")["constant"].item() == value
 
 
+@pytest.mark.slow
 def test_keypoints_are_read_again_after_an_edit(cli, signers):
     edited(signers, "sheet.csv", lambda rows: rows[:1])
     write_data("mine", "mine.Clips")

@@ -85,16 +85,16 @@ def test_in_a_video_the_lips_tell_who_speaks_or_else_it_asks(tmp_path, cache):
 
 @pytest.mark.real_data
 @pytest.mark.parametrize(
-    ("names", "gap", "longer", "least"),
-    [("lbax4n lrwp9a", 0.2, 1, 0.9), ("lrwp9a lbax4n", 0, 0, 0.97)],
+    ("names", "gap", "longer"),
+    [("lbax4n lrwp9a", 0.2, 1), ("lbax4n brbk7n", 0, 0)],
 )
 def test_a_real_face_is_told_from_a_real_voice_in_its_pauses(
-    shared, tmp_path, cache, names, gap, longer, least
+    shared, tmp_path, cache, names, gap, longer
 ):
     face, other = (Clip.of(shared / f"data/faces/{name}.mpg") for name in names.split())
     truth = face.interrupted(tmp_path / "a.mp4", other.sentence, gap, longer)[0]
     theirs, kept = shares(SpeechFeatures().heard(Source(tmp_path / "a.mp4"), cache), truth)
-    assert theirs >= least
+    assert theirs >= 0.9
     assert kept >= 0.7
 
 

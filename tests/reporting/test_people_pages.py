@@ -165,6 +165,7 @@ def test_a_verdict_that_says_confounded_marks_the_downloads():
     assert marks == ["not a medical device", "confounded", "optimistic", "not shown to beat chance"]
 
 
+@pytest.mark.slow
 def test_an_ensembles_page_gives_the_spread_and_moves_that_add_up(cli, visit, signers):
     sheet = edited(signers, "sheet.csv", lambda rows: rows[1:])
     models = "model=linear,svm model.views=measures ensemble=true"

@@ -40,6 +40,7 @@ def parts(sweep):
     return {getattr(part, "title", ""): part for s in sections for part in s.parts}
 
 
+@pytest.mark.slow
 def test_a_grid_with_three_seeds_gives_29_rows_and_finds_the_planted_effect(sweep):
     aurocs = {}
     for settings in GRID:
