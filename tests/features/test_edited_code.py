@@ -11,7 +11,6 @@ EXTRACTOR = """
 from dataclasses import dataclass
 
 import numpy as np
-import pytest
 
 from dementia_lightning.features.samples import Extractor, Footage, Summary
 from NAME import helper
